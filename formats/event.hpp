@@ -1,0 +1,117 @@
+#pragma once
+
+#include <cstdint>
+#include <string_view>
+
+// The probe includes this header, so it must not pull in any library.
+namespace halfdone {
+
+using ResourceId = std::uint32_t;
+using StackId = std::uint32_t;
+using TaskId = std::uint32_t;
+using ThreadId = std::uint32_t;
+using TimerId = std::uint32_t;
+using Nanoseconds = std::int64_t;
+
+// Mirrors EventKind in recording.capnp, which says what each field of each kind holds.
+enum class EventKind : std::uint8_t {
+  // Ordered inputs: a replay must meet them in this order.
+  open,
+  control,
+  connect,
+  send,
+  receive,
+  poll,
+  wait,
+  spawn,
+  reap,
+  exec,
+  exit,
+  threadSwitch,
+  signal,
+  preempt,
+  inject,
+  hang,
+  // Ordered only against the inputs above.
+  clock,
+  // Keyed inputs: ordered among those with the same key.
+  query,
+  random,
+  fileRead,
+  fileHash,
+  // Observations: a replay makes its own.
+  close,
+  output,
+  fileOpen,
+  fileWrite,
+  fileChange,
+  threadStart,
+  threadEnd,
+  threadWait,
+  taskStart,
+  resume,
+  suspend,
+  taskEnd,
+  cancelRequest,
+  timerSet,
+  timerFire,
+  timerCancel,
+  failure,
+};
+inline constexpr unsigned kEventKindCount = static_cast<unsigned>(EventKind::failure) + 1;
+
+constexpr bool is_ordered(EventKind kind) { return kind <= EventKind::hang; }
+constexpr bool is_keyed(EventKind kind) {
+  return kind >= EventKind::query && kind <= EventKind::fileHash;
+}
+
+struct Event {
+  EventKind kind{};
+  std::uint16_t call = 0;
+  std::uint32_t subject = 0;
+  std::int64_t value = 0;
+  std::int64_t detail = 0;
+  std::string_view data{};
+
+  bool operator==(const Event&) const = default;
+};
+
+// One element of a poll event's data.
+struct Readiness {
+  ResourceId resource;
+  std::uint32_t events;
+};
+
+enum class ResourceType : std::uint8_t {
+  stream,    // TCP or Unix stream socket
+  datagram,  // any other socket
+  pipe,
+  counter,  // eventfd
+  timer,    // timerfd
+  poller,   // epoll
+  device,   // terminal, signalfd, pidfd, inotify and the like
+  file,
+  output,  // the standard output or error that the process was given
+};
+
+// Whose code a frame is.
+enum class Origin : std::uint8_t { program, library, runtime };
+
+enum class Cause : std::uint8_t { deadline, cancel, hold };
+
+// The detail of a hang event.
+enum class HangReason : std::uint8_t { deadlock, stall, endlessTimers };
+
+// The detail of a threadWait event.
+enum class WaitTarget : std::uint8_t { lock, thread, resources, time, child, signal };
+
+// The detail of a taskEnd event.
+enum class TaskOutcome : std::uint8_t { returned, cancelled, failed };
+
+// The detail of a cancelRequest event.
+enum class Canceller : std::uint8_t { task, timer, callback, shutdown, injection };
+
+// The call field of a failure event.
+enum class FailureScope : std::uint8_t { task, test, process };
+
+}  // namespace halfdone
