@@ -1,0 +1,466 @@
+# The contents of a halfdone recording, format version 1.
+#
+# A file is a sequence of chunks, and each chunk holds one message whose root is named by its
+# ChunkKind. docs/format.md describes the bytes around the messages.
+#
+# "Must" marks a constraint that a reader checks; a file that breaks one is damaged. Every enum
+# value and union tag must be one listed here. Nothing else is checked: an id may refer to something
+# that the file never defines, as it does when the file is cut short.
+#
+# A new field may be added within a version if older readers can safely ignore it. A new enumerant
+# or chunk kind, or a change of meaning, needs a new version.
+
+@0xe90e371013f3c735;
+
+using Cxx = import "/capnp/c++.capnp";
+$Cxx.namespace("halfdone::wire");
+
+# Recorded strings are Data, never Text: they need not be UTF-8, and are not safe to print.
+using Bytes = Data;
+using Path = Data;
+
+using RunId = UInt32;       # Run 0 is the baseline.
+using ProcessId = UInt32;   # Unique within a run.
+using ResourceId = UInt32;  # This and the next three are unique within a process. 0 is none.
+using StackId = UInt32;
+using TaskId = UInt32;
+using ThreadId = UInt32;
+using InjectionId = Data;   # The same in every run of the same code.
+using EventIndex = UInt64;  # A position among the events of one process, from 0.
+using Nanoseconds = Int64;
+using StableHash = UInt64;  # The same in every run of the same code.
+
+# ---------------------------------------------------------------------------------------------
+# Chunks
+
+enum ChunkKind {
+  run @0;          # Run. The last one with an id wins.
+  process @1;      # Process. The last one with an id wins.
+  definitions @2;  # Definitions. They accumulate.
+  events @3;       # Events. They follow one another in file order.
+  source @4;       # SourceFile. The lines of one path accumulate.
+  exploration @5;  # Exploration. The last one wins.
+  index @6;        # Index. Only the trailer follows it.
+}
+
+struct Index {
+  chunks @0 :List(ChunkEntry);
+  # Every earlier chunk, in file order. Offsets follow from the sizes, which must fill the space
+  # between the file header and the index exactly.
+}
+
+struct ChunkEntry {
+  # Must equal the same fields of the chunk's header. A field that does not apply is 0.
+
+  kind @0 :ChunkKind;  # Must not be index.
+  run @1 :RunId;
+  process @2 :ProcessId;
+  events @3 :UInt32;  # In an events chunk, must be from 1 to 65,536.
+  storedSize @4 :UInt32;
+}
+
+# ---------------------------------------------------------------------------------------------
+# Runs and processes
+
+struct Run {
+  # One execution of the program.
+
+  id @0 :RunId;  # Must be the run in the chunk's header.
+  command @1 :Command;
+  injection :union {
+    none @2 :Void;
+    some @3 :Injection;
+  }
+  startedAt @4 :Nanoseconds;  # Since the Unix epoch.
+  duration @5 :Nanoseconds;
+  ending @6 :Ending;
+  notices @7 :List(Notice);
+}
+
+struct Process {
+  # One program image: fork and exec each start a new one.
+
+  id @0 :ProcessId;  # Must be the process in the chunk's header.
+  parent @1 :ProcessId;
+  forked @2 :Bool;
+  # It is a copy of its parent and inherits the parent's definitions. If so, parent must be less
+  # than id.
+  pid @3 :Int32;
+  lineage @4 :StableHash;  # Names this process across runs.
+  command @5 :Command;
+  tasks @6 :UInt64;  # How many it made.
+  ending @7 :Ending;
+}
+
+struct Command {
+  executable @0 :Path;
+  arguments @1 :List(Bytes);
+  directory @2 :Path;
+}
+
+struct Ending {
+  enum How {
+    unknown @0;
+    exited @1;     # code is the exit status.
+    signalled @2;  # code is the signal.
+    hung @3;
+    replaced @4;   # By exec.
+    stopped @5;    # Ended by halfdone.
+  }
+  how @0 :How;
+  code @1 :Int32;
+}
+
+enum NoticeKind {
+  remark @0;
+  unfollowed @1;  # Something that halfdone cannot follow.
+  refused @2;     # Something that the sandbox refused.
+  divergence @3;  # Where a replay first differed.
+}
+
+struct Notice {
+  kind @0 :NoticeKind;
+  text @1 :Bytes;
+}
+
+# ---------------------------------------------------------------------------------------------
+# Definitions
+
+struct Definitions {
+  # What a process's events refer to. A later entry with the same id replaces an earlier one.
+
+  stacks @0 :List(Stack);
+  tasks @1 :List(Task);
+  threads @2 :List(Thread);
+  resources @3 :List(Resource);
+  variables @4 :List(Variable);
+  notices @5 :List(Notice);
+}
+
+enum Origin {
+  # Whose code a frame is.
+
+  program @0;
+  library @1;
+  runtime @2;
+}
+
+struct Frame {
+  file @0 :Path;
+  line @1 :UInt32;
+  function @2 :Bytes;
+  origin @3 :Origin;
+}
+
+struct Stack {
+  # One frame, plus the stack of its caller.
+
+  id @0 :StackId;
+  caller @1 :StackId;   # Must be less than id, so that every walk ends.
+  site @2 :StableHash;  # Of the whole stack.
+  frame @3 :Frame;
+}
+
+struct Task {
+  id @0 :TaskId;
+  parent @1 :TaskId;  # Must be less than id, so that every walk ends.
+  thread @2 :ThreadId;
+  lineage @3 :StableHash;  # Of its ancestry.
+  name @4 :Bytes;
+}
+
+struct Thread {
+  id @0 :ThreadId;
+  parent @1 :ThreadId;
+}
+
+enum ResourceType {
+  stream @0;    # A TCP or Unix stream socket.
+  datagram @1;  # Any other socket.
+  pipe @2;
+  counter @3;   # eventfd
+  timer @4;     # timerfd
+  poller @5;    # epoll
+  device @6;    # A terminal, signalfd, pidfd, inotify and the like.
+  file @7;
+  output @8;    # The standard output or error that the process was given.
+}
+
+enum Endpoint {
+  # Whether a resource's name is an address that it bound, connected to or accepted from.
+
+  none @0;
+  bound @1;
+  connected @2;
+  accepted @3;
+}
+
+struct Resource {
+  id @0 :ResourceId;
+  type @1 :ResourceType;
+  endpoint @2 :Endpoint;
+  name @3 :Bytes;  # A path or an address.
+}
+
+struct Variable {
+  # An environment variable that the program looked up by name.
+
+  name @0 :Bytes;
+  value :union {
+    none @1 :Void;  # It was unset.
+    some @2 :Bytes;
+  }
+}
+
+# ---------------------------------------------------------------------------------------------
+# Events
+
+using Varints = Data;
+# Integers, each zigzag-coded (0, -1, 1, -2 become 0, 1, 2, 3) and then written as LEB128. Each must
+# take at most 10 bytes.
+
+struct Events {
+  # Consecutive events of one process, as columns: each column of a loop repeats, and compresses to
+  # almost nothing. A chunk decodes without any other. Differences wrap modulo 2^64.
+  #
+  # The "last reading" of a clock is the value of the latest clock event in this chunk whose clock
+  # id is the same modulo 16, or 0 if there is none.
+  #
+  # Every column must hold exactly what is described, with nothing left over.
+
+  kinds @0 :Data;        # One EventKind a byte, as many as the chunk's header says.
+  calls @1 :Varints;     # One an event. Must fit UInt16.
+  subjects @2 :Varints;  # One an event. Must fit UInt32.
+  values @3 :Varints;
+  # One for each event but a clock event. That of a timerSet is less the last reading of clock 1,
+  # CLOCK_MONOTONIC.
+  details @4 :Varints;   # One an event.
+  sizes @5 :Varints;     # One an event: the length of its data. Must be at most 320 MiB.
+  data @6 :Data;         # The data of every event, end to end.
+  clocks @7 :Data;
+  # For each clock event, its value less that clock's last reading, zigzag-coded in 8 bytes. The
+  # lowest byte of every one comes first, then the second byte of every one, and so on, which keeps
+  # the noise apart from the pattern.
+}
+
+enum EventKind {
+  # An event has a kind, call, subject, value, detail and data. Fields not named below are 0 or
+  # empty. call is the x86-64 syscall number where one applies, and a negative value is -errno. A
+  # field that holds an enum must be in its range.
+  #
+  # Readiness is 8 bytes: a ResourceId, then its event mask as a UInt32, both little-endian.
+
+  # Ordered inputs: a replay must meet them in this order.
+
+  open @0;
+  # subject: the resource acted on (accept) or 0. value: the result. data: the call's outputs (a
+  # descriptor pair, a peer address).
+  control @1;
+  # Any other call on a resource or the process. subject: the resource. detail: the request. value:
+  # the result. data: the outputs.
+  connect @2;  # subject: the resource. value: the result. data: the socket address.
+  send @3;
+  # subject: the resource. value: the byte count. data: the bytes, then side outputs (an address,
+  # control messages).
+  receive @4;  # As send.
+  poll @5;
+  # epoll_wait, poll or select. subject: the poller or 0. value: the count. detail: the timeout in
+  # ns, or -1. data: Readiness elements.
+  wait @6;           # A futex, sleep, pause, yield or thread exit. value: the result.
+  spawn @7;          # value: the pid.
+  reap @8;           # value: the result. data: the status.
+  exec @9;           # value: negative if it failed. data: the path.
+  exit @10;          # value: the status.
+  threadSwitch @11;  # subject: the thread now running.
+  signal @12;        # subject: the signal. detail: where it was delivered. data: the siginfo.
+  preempt @13;       # A spinning thread was interrupted.
+  inject @14;
+  # call: a Cause. subject: the task. value: the ns that the clock moved. detail: 1 for a repeated
+  # cancellation.
+  hang @15;  # detail: a HangReason.
+
+  # Ordered only against the inputs above.
+
+  clock @16;  # subject: the clock id. value: ns.
+
+  # Keyed inputs: ordered among those with the same key. detail is the key, a hash of what was
+  # asked.
+
+  query @17;     # stat, getpid, a name lookup and the like. value: the result. data: the outputs.
+  random @18;    # data: the bytes.
+  fileRead @19;  # subject: the resource. value: the count. data: the bytes.
+  fileHash @20;  # As fileRead, for a file that only its owner may read. data: a hash.
+
+  # Observations: a replay makes its own.
+
+  close @21;     # subject: the resource.
+  output @22;    # subject: the resource. detail: the descriptor, 1 or 2. data: the bytes.
+  fileOpen @23;  # subject: the resource.
+  fileWrite @24;
+  # subject: the resource. value: the count. data: the bytes, or empty for a private file.
+  fileChange @25;   # call: what was done. data: the path.
+  threadStart @26;  # subject: the thread.
+  threadEnd @27;    # subject: the thread.
+  threadWait @28;
+  # Follows a hang. subject: the thread. detail: a WaitTarget. value: the thread waited for, or a
+  # stack. data: Readiness elements.
+  taskStart @29;      # subject: the task.
+  resume @30;         # subject: the task.
+  suspend @31;        # subject: the task. value: its await stack. detail: the awaited task or 0.
+  taskEnd @32;        # subject: the task. detail: a TaskOutcome.
+  cancelRequest @33;  # subject: the task. value: the requesting task or timer. detail: a Canceller.
+  timerSet @34;
+  # subject: the timer. value: its deadline on the monotonic clock. detail: 1 for a plain sleep.
+  timerFire @35;    # subject: the timer.
+  timerCancel @36;  # subject: the timer.
+  failure @37;
+  # call: a FailureScope. subject: the task. value: the stack. detail: 1 if it is the injected
+  # cancellation surfacing. data: the type and message.
+}
+
+enum HangReason {
+  deadlock @0;
+  stall @1;
+  endlessTimers @2;
+}
+
+enum WaitTarget {
+  lock @0;
+  thread @1;
+  resources @2;
+  time @3;
+  child @4;
+  signal @5;
+}
+
+enum TaskOutcome {
+  returned @0;
+  cancelled @1;
+  failed @2;
+}
+
+enum Canceller {
+  task @0;
+  timer @1;
+  callback @2;
+  shutdown @3;
+  injection @4;
+}
+
+enum FailureScope {
+  task @0;
+  test @1;
+  process @2;
+}
+
+# ---------------------------------------------------------------------------------------------
+# Source text
+
+struct SourceFile {
+  # The text around each site, so that a recording reads without the checkout.
+
+  struct Line {
+    number @0 :UInt32;
+    text @1 :Bytes;
+  }
+  path @0 :Path;
+  lines @1 :List(Line);
+}
+
+# ---------------------------------------------------------------------------------------------
+# Exploration
+
+struct Exploration {
+  boundaries @0 :List(Boundary);
+  verdicts @1 :List(Verdict);
+  findings @2 :List(Finding);
+  skipped @3 :UInt64;   # Injections left out by thinning.
+  shortfall @4 :Bytes;  # Why the answer is not full, or empty.
+}
+
+struct Boundary {
+  # A place where a task can be cancelled.
+
+  id @0 :Bytes;
+  process @1 :ProcessId;
+  task @2 :TaskId;
+  stack @3 :StackId;
+  event @4 :EventIndex;
+  latent @5 :Bool;  # An I/O that finished at once here, but can suspend or be cut short.
+}
+
+enum Cause {
+  deadline @0;  # The awaited thing is held, and the clock moved until the program's timeout wins.
+  cancel @1;    # The runtime's own mechanism.
+  hold @2;      # The task is parked until the others have gone as far as they can.
+}
+
+enum Moment {
+  pending @0;  # The awaited thing has not happened.
+  ready @1;    # It has, but the task has not resumed.
+  partial @2;  # Part of a read or write is done.
+}
+
+struct Injection {
+  # One way of cancelling at one boundary.
+
+  id @0 :InjectionId;
+  process @1 :ProcessId;
+  cause @2 :Cause;
+  moment @3 :Moment;
+  step @4 :UInt32;   # The scheduler step of the wait.
+  cut @5 :UInt32;    # The bytes let through.
+  late @6 :Bool;     # What was held arrives after the program's next send.
+  again @7 :UInt32;  # The boundary of the clean-up at which it lands again, or 0.
+}
+
+enum Grade {
+  clean @0;
+  inconclusive @1;
+  suspected @2;
+  confirmed @3;
+}
+
+struct Verdict {
+  injection @0 :Injection;
+  grade @1 :Grade;
+  reason @2 :Bytes;
+}
+
+enum Fate {
+  completed @0;
+  undone @1;
+  kept @2;  # For resumption.
+  handedOver @3;
+  closed @4;
+  leaked @5;
+}
+
+struct Effect {
+  # A change that outlives the frame that made it.
+
+  resource @0 :Bytes;
+  summary @1 :Bytes;
+  fate @2 :Fate;
+  task @3 :TaskId;
+  event @4 :EventIndex;
+  metAt :union {
+    none @5 :Void;
+    some @6 :EventIndex;  # Where later work met it.
+  }
+}
+
+struct Finding {
+  # One bug, however many injections show it.
+
+  kind @0 :Bytes;  # Such as stale-reply.
+  grade @1 :Grade;
+  injection @2 :Injection;
+  witness @3 :RunId;
+  process @4 :ProcessId;
+  stack @5 :List(Frame);
+  circumstance @6 :Bytes;  # How the cancellation came.
+  leaks @7 :List(Effect);
+  harm @8 :List(Bytes);  # Lines that say what went wrong.
+  shownBy @9 :List(InjectionId);
+}
