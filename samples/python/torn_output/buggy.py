@@ -1,0 +1,46 @@
+"""A writer that sends a header, then waits for the body, so a timeout leaves half a message."""
+
+import asyncio
+import socket
+
+
+def render(title):
+    return f"all about {title}"
+
+
+async def upload(writer, title):
+    writer.write(f"{title}\n".encode())
+    body = await asyncio.to_thread(render, title)
+    writer.write(f"{body}\n".encode())
+    await writer.drain()
+
+
+async def collect(reader):
+    reports = {}
+    while title := await reader.readline():
+        body = await reader.readline()
+        reports[title.decode().strip()] = body.decode().strip()
+    return reports
+
+
+async def main():
+    near, far = socket.socketpair()
+    _, writer = await asyncio.open_connection(sock=near)
+    reader, collector_writer = await asyncio.open_connection(sock=far)
+    collector = asyncio.create_task(collect(reader))
+
+    try:
+        await asyncio.wait_for(upload(writer, "weather"), timeout=5)
+    except asyncio.TimeoutError:
+        pass  # that report is optional
+
+    await upload(writer, "sales")
+    writer.close()
+
+    reports = await collector
+    collector_writer.close()
+    assert reports.get("sales") == "all about sales", reports
+
+
+if __name__ == "__main__":
+    asyncio.run(main())
