@@ -1,0 +1,62 @@
+"""Fixtures for every black-box suite."""
+
+import os
+from functools import partial
+
+import pytest
+
+pytest.register_assert_rewrite("tests.support")
+
+from tests.support import commands, servers  # noqa: E402
+from tools import environments  # noqa: E402
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_setup():
+    """A missing runtime or server skips the test, except in CI, where a skip would go unseen."""
+    try:
+        return (yield)
+    except environments.Unavailable as missing:
+        if os.environ.get("CI") == "true":
+            raise
+        pytest.skip(str(missing))
+
+
+pytest_runtest_call = pytest_runtest_setup
+
+
+@pytest.fixture
+def halfdone(tmp_path, tmp_path_factory):
+    """halfdone("record", ...) runs in tmp_path, as a user with a key of their own."""
+    assert commands.BINARY.exists(), "run ./dev build, or set HALFDONE"
+    return commands.Halfdone(cwd=tmp_path, config=tmp_path_factory.mktemp("config"))
+
+
+@pytest.fixture
+def plain(tmp_path):
+    """plain(program, ...) runs in tmp_path, without halfdone."""
+    return partial(commands.run, cwd=tmp_path)
+
+
+@pytest.fixture
+def venv():
+    """venv("3.12", ["redis==4.5.3"]) is the interpreter of a cached virtualenv. Don't change it."""
+    return environments.venv
+
+
+@pytest.fixture
+def python(venv):
+    """The interpreter for tests that don't care which."""
+    return venv("3.12")
+
+
+@pytest.fixture
+def redis():
+    with servers.redis() as server:
+        yield server
+
+
+@pytest.fixture
+def postgres():
+    with servers.postgres() as server:
+        yield server
