@@ -16,6 +16,8 @@ set_source_files_properties(${generated}/recording.capnp.c++ PROPERTIES COMPILE_
 # What the private headers need. Only this library and its tests link it.
 add_library(halfdone_formats_private INTERFACE)
 target_include_directories(halfdone_formats_private SYSTEM INTERFACE ${generated})
+target_compile_options(halfdone_formats_private INTERFACE
+  "SHELL:-include \"${CMAKE_CURRENT_SOURCE_DIR}/kj_compat.hpp\"")
 target_link_libraries(halfdone_formats_private INTERFACE PkgConfig::FORMATS fmt::fmt)
 
 add_library(halfdone_formats STATIC

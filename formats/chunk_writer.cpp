@@ -11,10 +11,26 @@
 namespace halfdone::storage {
 namespace {
 
-constexpr int kCompressionLevel = 3;
-
 [[noreturn]] void out_of_memory() {
   throw std::system_error(ENOMEM, std::generic_category(), "cannot compress the recording");
+}
+
+// `out` has room for the worst case, so each call consumes all that it is given.
+void compress(ZSTD_CCtx* compressor, layout::Bytes raw, std::span<const std::size_t> breaks,
+              ZSTD_outBuffer& out) {
+  ZSTD_CCtx_reset(compressor, ZSTD_reset_session_only);
+  ZSTD_CCtx_setPledgedSrcSize(compressor, raw.size());
+  ZSTD_inBuffer in{raw.data(), 0, 0};
+  const auto compress_up_to = [&](std::size_t end, ZSTD_EndDirective directive) {
+    in.size = end;
+    if (ZSTD_compressStream2(compressor, &out, &in, directive) != 0) {
+      out_of_memory();
+    }
+  };
+  for (const std::size_t end : breaks) {
+    compress_up_to(end, ZSTD_e_flush);
+  }
+  compress_up_to(raw.size(), ZSTD_e_end);
 }
 
 }  // namespace
@@ -31,7 +47,8 @@ ChunkWriter::ChunkWriter(int fd, const SealKey& key)
   put(layout::bytes_of(file_));
 }
 
-void ChunkWriter::append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::word> message) {
+void ChunkWriter::append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::word> message,
+                         std::span<const std::size_t> breaks) {
   const auto raw = message.asBytes();
   if (raw.size() > layout::kMaxRawSize) {
     throw TooLarge("a value does not fit in one chunk");
@@ -39,14 +56,11 @@ void ChunkWriter::append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::wor
   const std::size_t room = ZSTD_compressBound(raw.size());
   auto chunk = kj::heapArray<kj::byte>(sizeof(layout::ChunkHeader) + room);
   kj::byte* stored = chunk.begin() + sizeof(layout::ChunkHeader);
-  const std::size_t size = ZSTD_compressCCtx(compressor_.get(), stored, room, raw.begin(),
-                                             raw.size(), kCompressionLevel);
-  if (ZSTD_isError(size) != 0) {
-    out_of_memory();
-  }
-  const layout::Bytes body(stored, size);
+  ZSTD_outBuffer out{stored, room, 0};
+  compress(compressor_.get(), {raw.begin(), raw.size()}, breaks, out);
+  const layout::Bytes body(stored, out.pos);
 
-  entry.storedSize = static_cast<std::uint32_t>(size);
+  entry.storedSize = static_cast<std::uint32_t>(body.size());
   layout::ChunkHeader header{.entry = entry,
                              .rawSize = static_cast<std::uint32_t>(raw.size()),
                              .bodyChecksum = layout::checksum(body)};
@@ -54,7 +68,7 @@ void ChunkWriter::append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::wor
   header.checksum = layout::record_checksum(header, layout::seed_at(file_, offset_));
   std::memcpy(chunk.begin(), &header, sizeof header);
 
-  put({chunk.begin(), sizeof header + size});
+  put({chunk.begin(), sizeof header + body.size()});
   seal_ = header.seal;
   index_.chunks.push_back(entry);
 }

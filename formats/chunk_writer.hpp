@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include <memory>
+#include <span>
 #include <system_error>
 
 #include "formats/layout.hpp"
@@ -15,8 +16,11 @@ class ChunkWriter {
  public:
   ChunkWriter(int fd, const SealKey& key);
 
-  // Fills in the entry's storedSize itself.
-  void append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::word> message);
+  // Fills in the entry's storedSize itself. At each of `breaks`, which are rising byte offsets,
+  // zstd starts afresh on counting byte frequencies. They change only how well the message
+  // compresses.
+  void append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::word> message,
+              std::span<const std::size_t> breaks = {});
   void finish(kj::ArrayPtr<const capnp::word> index_message);
 
   [[nodiscard]] const layout::Index& index() const { return index_; }

@@ -20,6 +20,7 @@ constexpr std::size_t kTypicalEventSize = 16;
 static_assert(kChunkTarget / kTypicalEventSize <= layout::kMaxChunkEvents);
 
 constexpr std::size_t kClockWidth = sizeof(std::uint64_t);
+constexpr std::size_t kClocksWorthBreaks = 256;
 constexpr const char* kBadColumn = "a column of events has the wrong length";
 
 std::uint64_t zigzag(std::int64_t number) {
@@ -138,8 +139,7 @@ std::size_t events_in_chunk(const EventList& events, std::size_t first) {
   return std::max<std::size_t>(end - first, 1);
 }
 
-kj::Array<capnp::word> encode_events(const EventList& events, std::size_t first,
-                                     std::size_t count) {
+EncodedEvents encode_events(const EventList& events, std::size_t first, std::size_t count) {
   capnp::MallocMessageBuilder message;
   auto columns = message.initRoot<wire::Events>();
   kj::byte* kind = columns.initKinds(count).begin();
@@ -176,7 +176,14 @@ kj::Array<capnp::word> encode_events(const EventList& events, std::size_t first,
     data = std::ranges::copy(events[index].data, data).out;
   }
   scatter_clocks(clocks, columns.initClocks(clocks.size() * kClockWidth));
-  return capnp::messageToFlatArray(message);
+
+  EncodedEvents encoded{capnp::messageToFlatArray(message)};
+  if (clocks.size() >= kClocksWorthBreaks) {
+    // The clocks come last, and their lowest bytes are pure noise.
+    const std::size_t noise = encoded.message.asBytes().size() - (clocks.size() * kClockWidth);
+    encoded.breaks = {noise, noise + clocks.size()};
+  }
+  return encoded;
 }
 
 EventList decode_events(kj::ArrayPtr<const capnp::word> message, std::size_t count) {

@@ -67,8 +67,8 @@ void Writer::write(RunId run, ProcessId process, const EventList& events) {
   with_system_errors([&] {
     for (std::size_t first = 0; first < events.size();) {
       const auto count = static_cast<std::uint32_t>(storage::events_in_chunk(events, first));
-      chunks_->append({ChunkKind::events, run, process, count},
-                      storage::encode_events(events, first, count));
+      const auto encoded = storage::encode_events(events, first, count);
+      chunks_->append({ChunkKind::events, run, process, count}, encoded.message, encoded.breaks);
       first += count;
     }
   });
