@@ -127,7 +127,7 @@ relocate() {
   while read -r file; do
     while read -r path; do
       if [[ -e $unpacked$path ]]; then
-        sed -i "s|\([ \"]\)$path\([ \")]\|\$\)|\1$unpacked$path\2|g" "$file"
+        sed -i -E "s#([ \"])${path//+/[+]}([ \")]|\$)#\1$unpacked$path\2#g" "$file"
       fi
     done < <(grep -oP '(?<=[ "])/(usr|lib)/[\w./+-]+' "$file" | sort -u)
   done < <(grep -rIlE '[ "]/(usr|lib)/' "$unpacked/usr/lib/$multiarch" \

@@ -4,7 +4,7 @@
 int main(void) {
   int ends[2];
   CHECK(pipe(ends) == 0);
-  pid_t child = vfork();
+  pid_t child = vfork();  // NOLINT(bugprone-unsafe-functions): it is what is under test
   if (child == 0) {
     dup2(ends[1], STDOUT_FILENO);
     close(ends[0]);
