@@ -1,0 +1,154 @@
+"""Measures halfdone beside the plain run, and prints one table. A missed goal is not an error."""
+
+import argparse
+import statistics
+import tempfile
+import time
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+
+from tests.bench.measure import Launch, median_seconds, peak_bytes
+from tests.support.commands import SAMPLES, Argument, Halfdone, start
+from tools import environments
+
+WORKLOADS = Path(__file__).parent / "workloads"
+RECORDING = "bench.halfdone"
+SMALL, LARGE = 32, 16384
+
+# Without these the echo spends its time in mmap, and the slow baseline flatters every ratio.
+MALLOC = {"MALLOC_MMAP_THRESHOLD_": 4194304, "MALLOC_TRIM_THRESHOLD_": 33554432}
+
+
+@dataclass(frozen=True)
+class Row:
+    what: str
+    plain: str = ""
+    halfdone: str = ""
+    result: str = ""
+    goal: str = ""
+
+    def __str__(self) -> str:
+        figures = f"{self.plain:>10}{self.halfdone:>10}{self.result:>10}"
+        return f"{self.what:<44}{figures}  {self.goal}".rstrip()
+
+
+def goal(text: str, met: bool) -> str:
+    return f"{text}: {'met' if met else 'MISSED'}"
+
+
+def ms(seconds: float) -> str:
+    return f"{seconds * 1000:.0f} ms"
+
+
+def mib(size: int) -> str:
+    return f"{size / 2**20:.1f} MiB"
+
+
+@dataclass(frozen=True)
+class Bench:
+    halfdone: Halfdone
+    python: Path
+    repeats: int
+    round_trips: int
+
+    def rows(self) -> Iterator[Row]:
+        count = self.round_trips
+        yield Row("", "plain", "halfdone", "result", "goal")
+        yield from self.speed(f"echo, {SMALL} B", "echo.py", count, SMALL, has_goals=True)
+        yield self.size(f"echo, {SMALL} B", count, limit=25)
+        yield from self.speed(f"echo, {LARGE} B", "echo.py", count, LARGE)
+        yield self.size(f"echo, {LARGE} B", count)
+        yield from self.speed("start-up", "start_up.py")
+        yield from self.speed("thread pool", "thread_pool.py", count // 10)
+        yield from self.speed("tasks with timeouts", "many_tasks.py", count // 2)
+        yield from self.growth()
+        yield self.exploring()
+
+    def plain(self, workload: str, *arguments: Argument) -> Launch:
+        command = [self.python, WORKLOADS / workload]
+        return partial(start, *command, *arguments, cwd=self.halfdone.cwd, env=MALLOC)
+
+    def record(self, workload: str, *arguments: Argument) -> Launch:
+        return self.tool(
+            "record", "-o", RECORDING, "--", self.python, WORKLOADS / workload, *arguments
+        )
+
+    def tool(self, *arguments: Argument) -> Launch:
+        return partial(self.halfdone.start, *arguments, env=MALLOC)
+
+    def speed(
+        self, name: str, workload: str, *arguments: Argument, has_goals: bool = False
+    ) -> Iterator[Row]:
+        launches = [
+            self.plain(workload, *arguments),
+            self.record(workload, *arguments),
+            self.tool("replay", RECORDING),
+        ]
+        plain, record, replay = median_seconds(launches, self.repeats)
+        for step, seconds, verdict in [
+            ("record", record, goal("1.10x or less", record <= 1.10 * plain)),
+            ("replay", replay, goal("below 1x", replay < plain)),
+        ]:
+            ratio = f"{seconds / plain:.2f}x"
+            yield Row(
+                f"{name}: {step}", ms(plain), ms(seconds), ratio, verdict if has_goals else ""
+            )
+
+    def size(self, name: str, round_trips: int, limit: int | None = None) -> Row:
+        """Of the latest recording, start-up included."""
+        size = (self.halfdone.cwd / RECORDING).stat().st_size
+        each = size / round_trips
+        verdict = goal(f"{limit} B or less", each <= limit) if limit else ""
+        return Row(f"{name}: bytes a round trip", "", mib(size), f"{each:.1f} B", verdict)
+
+    def growth(self) -> Iterator[Row]:
+        """The small echo at 1x and 10x its length."""
+        own, shown = [], []
+        for factor in (1, 10):
+            echo = ("echo.py", self.round_trips * factor, SMALL)
+            plain, _ = peak_bytes(self.plain(*echo))
+            recorder, program = peak_bytes(self.record(*echo))
+            own.append(recorder)
+            shown += median_seconds([self.tool("show", RECORDING)], self.repeats)
+            what = f"peak memory of the program, {factor}x length"
+            yield Row(what, mib(plain), mib(program), f"{program / plain:.2f}x")
+
+        flat = goal("no growth (1.10x or less)", own[1] <= 1.10 * own[0])
+        yield Row("peak memory of halfdone, 1x length", "", mib(own[0]))
+        yield Row("  10x length, against 1x", "", mib(own[1]), f"{own[1] / own[0]:.2f}x", flat)
+        yield Row("show, 1x length", "", ms(shown[0]))
+        yield Row("  10x length, against 1x", "", ms(shown[1]), f"{shown[1] / shown[0]:.2f}x")
+
+    def exploring(self) -> Row:
+        sample = SAMPLES / "python/stale_reply/buggy.py"
+        rates = []
+        for _ in range(self.repeats):
+            begin = time.perf_counter()
+            result, report = self.halfdone.explore("-o", RECORDING, "--", self.python, sample)
+            result.expect(1)
+            rates.append(report["runs"]["total"] / (time.perf_counter() - begin))
+        return Row(
+            "explore the demo: injected runs a second", result=f"{statistics.median(rates):.1f}"
+        )
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
+    parser.add_argument("--python", choices=environments.PYTHON_VERSIONS, default="3.12")
+    parser.add_argument("--repeats", type=int, default=5, help="default: %(default)s")
+    parser.add_argument("--round-trips", type=int, default=100_000, help="default: %(default)s")
+    options = parser.parse_args()
+
+    python = environments.venv(options.python)
+    print(f"Python {options.python}, {options.round_trips:,} round trips")
+    print(f"Times are medians of {options.repeats}\n")
+    with tempfile.TemporaryDirectory(prefix="halfdone-bench-") as folder:
+        halfdone = Halfdone(cwd=Path(folder), config=Path(folder, "config"))
+        for row in Bench(halfdone, python, options.repeats, options.round_trips).rows():
+            print(row, flush=True)
+
+
+if __name__ == "__main__":
+    main()
