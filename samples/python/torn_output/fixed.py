@@ -2,9 +2,11 @@
 
 import asyncio
 import socket
+import time
 
 
 def render(title):
+    time.sleep(0.01)  # stands for a blocking template engine
     return f"all about {title}"
 
 
