@@ -116,6 +116,7 @@ void match_event_kind(E value) {
     case same<E, EventKind::random, wire::EventKind::RANDOM>():
     case same<E, EventKind::fileRead, wire::EventKind::FILE_READ>():
     case same<E, EventKind::fileHash, wire::EventKind::FILE_HASH>():
+    case same<E, EventKind::bound, wire::EventKind::BOUND>():
     case same<E, EventKind::close, wire::EventKind::CLOSE>():
     case same<E, EventKind::output, wire::EventKind::OUTPUT>():
     case same<E, EventKind::fileOpen, wire::EventKind::FILE_OPEN>():

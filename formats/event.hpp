@@ -40,6 +40,7 @@ enum class EventKind : std::uint8_t {
   fileRead,
   fileHash,
   // Observations: a replay makes its own.
+  bound,
   close,
   output,
   fileOpen,

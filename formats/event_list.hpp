@@ -14,8 +14,8 @@ namespace halfdone {
 class EventList {
  public:
   void add(const Event& event) {
-    rows_.push_back({event.value, event.detail, data_.size(), event.subject, event.call,
-                     event.kind});
+    rows_.push_back(
+        {event.value, event.detail, data_.size(), event.subject, event.call, event.kind});
     data_.append(event.data);
   }
 

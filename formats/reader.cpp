@@ -1,6 +1,8 @@
 #include "formats/reader.hpp"
 
 #include <algorithm>
+#include <cstring>
+#include <fstream>
 #include <iterator>
 #include <map>
 #include <mutex>
@@ -115,6 +117,12 @@ struct Reader::State {
   std::mutex runs_mutex;
   std::optional<std::vector<Run>> runs;
 };
+
+bool is_recording(const std::filesystem::path& path) {
+  std::array<char, layout::kMagic.size()> start{};
+  std::ifstream(path, std::ios::binary).read(start.data(), start.size());
+  return std::memcmp(start.data(), layout::kMagic.data(), start.size()) == 0;
+}
 
 Reader::Reader(const std::filesystem::path& path) : state_(std::make_unique<State>(path)) {}
 Reader::Reader(Reader&&) noexcept = default;

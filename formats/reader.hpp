@@ -12,6 +12,9 @@
 
 namespace halfdone {
 
+// Whether the file begins as a recording does, whatever its version or state.
+bool is_recording(const std::filesystem::path& path);
+
 // Random access to a recording. Opening reads only the index, and each call decodes only the chunks
 // that it needs, so any call may meet damage and throw FormatError. Threads may share one reader.
 //

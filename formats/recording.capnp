@@ -248,7 +248,8 @@ enum EventKind {
   # empty. call is the x86-64 syscall number where one applies, and a negative value is -errno. A
   # field that holds an enum must be in its range.
   #
-  # Readiness is 8 bytes: a ResourceId, then its event mask as a UInt32, both little-endian.
+  # Readiness is 8 bytes: a ResourceId, then its event mask as a UInt32, both little-endian. The
+  # upper half of the mask tells apart several registrations of one resource.
 
   # Ordered inputs: a replay must meet them in this order.
 
@@ -258,19 +259,19 @@ enum EventKind {
   control @1;
   # Any other call on a resource or the process. subject: the resource. detail: the request. value:
   # the result. data: the outputs.
-  connect @2;  # subject: the resource. value: the result. data: the socket address.
+  connect @2;  # subject: the resource. value: the result. data: the address's name.
   send @3;
   # subject: the resource. value: the byte count. data: the bytes, then side outputs (an address,
-  # control messages).
+  # control messages). detail: MSG_PEEK or 0.
   receive @4;  # As send.
   poll @5;
-  # epoll_wait, poll or select. subject: the poller or 0. value: the count. detail: the timeout in
-  # ns, or -1. data: Readiness elements.
-  wait @6;           # A futex, sleep, pause, yield or thread exit. value: the result.
-  spawn @7;          # value: the pid.
-  reap @8;           # value: the result. data: the status.
+  # epoll_wait, poll or select. call: 1 for a turn of an event loop. subject: the poller or 0.
+  # value: the count. detail: the timeout in ns, or -1. data: Readiness elements.
+  wait @6;           # A futex, sleep, pause or yield. value: the result.
+  spawn @7;          # value: the pid, or 0 as a forked process's first event.
+  reap @8;           # value: the result. data: the pid and status, then other outputs.
   exec @9;           # value: negative if it failed. data: the path.
-  exit @10;          # value: the status.
+  exit @10;          # detail: the status.
   threadSwitch @11;  # subject: the thread now running.
   signal @12;        # subject: the signal. detail: where it was delivered. data: the siginfo.
   preempt @13;       # A spinning thread was interrupted.
@@ -293,27 +294,31 @@ enum EventKind {
 
   # Observations: a replay makes its own.
 
-  close @21;     # subject: the resource.
-  output @22;    # subject: the resource. detail: the descriptor, 1 or 2. data: the bytes.
-  fileOpen @23;  # subject: the resource.
-  fileWrite @24;
+  bound @21;
+  # subject: the socket. detail: 1 if only one run at a time can have the address. data: its name.
+  close @22;     # subject: the resource.
+  output @23;    # subject: the resource. detail: the descriptor, 1 or 2. data: the bytes.
+  fileOpen @24;  # subject: the resource.
+  fileWrite @25;
   # subject: the resource. value: the count. data: the bytes, or empty for a private file.
-  fileChange @25;   # call: what was done. data: the path.
-  threadStart @26;  # subject: the thread.
-  threadEnd @27;    # subject: the thread.
-  threadWait @28;
-  # Follows a hang. subject: the thread. detail: a WaitTarget. value: the thread waited for, or a
-  # stack. data: Readiness elements.
-  taskStart @29;      # subject: the task.
-  resume @30;         # subject: the task.
-  suspend @31;        # subject: the task. value: its await stack. detail: the awaited task or 0.
-  taskEnd @32;        # subject: the task. detail: a TaskOutcome.
-  cancelRequest @33;  # subject: the task. value: the requesting task or timer. detail: a Canceller.
-  timerSet @34;
+  fileChange @26;   # call: what was done. data: the path.
+  threadStart @27;  # subject: the thread.
+  threadEnd @28;    # subject: the thread.
+  threadWait @29;
+  # Follows a hang. subject: the thread. detail: a WaitTarget. value: the thread waited for. data:
+  # Readiness elements. Or, where call is 1, value: the thread's stack.
+  taskStart @30;      # subject: the task.
+  resume @31;         # subject: the task.
+  suspend @32;
+  # call: 1 while it cleans up after an injection. subject: the task. value: its await stack.
+  # detail: the awaited task or 0.
+  taskEnd @33;        # subject: the task. detail: a TaskOutcome.
+  cancelRequest @34;  # subject: the task. value: the requesting task or timer. detail: a Canceller.
+  timerSet @35;
   # subject: the timer. value: its deadline on the monotonic clock. detail: 1 for a plain sleep.
-  timerFire @35;    # subject: the timer.
-  timerCancel @36;  # subject: the timer.
-  failure @37;
+  timerFire @36;    # subject: the timer.
+  timerCancel @37;  # subject: the timer.
+  failure @38;
   # call: a FailureScope. subject: the task. value: the stack. detail: 1 if it is the injected
   # cancellation surfacing. data: the type and message.
 }

@@ -1,0 +1,18 @@
+# Code that lives in someone else's process: no exceptions, and no symbol that it does not mean
+# to export.
+add_library(halfdone_in_program INTERFACE)
+target_compile_options(halfdone_in_program INTERFACE
+  "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fno-plt>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fno-semantic-interposition;-fcf-protection=none>"
+  -U_FORTIFY_SOURCE)
+
+set(glue ${CMAKE_CURRENT_SOURCE_DIR}/adapters/python/glue.py)
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp probe/*.S adapters/*.cpp)
+add_library(halfdone_probe_core OBJECT ${probe_sources})
+target_link_libraries(halfdone_probe_core PUBLIC halfdone_in_program ${CMAKE_DL_LIBS})
+set_source_files_properties(adapters/python/adapter.cpp PROPERTIES
+  COMPILE_DEFINITIONS HALFDONE_PYTHON_GLUE="${glue}" OBJECT_DEPENDS ${glue})
+
+file(GLOB launch_sources CONFIGURE_DEPENDS launch/*.cpp)
+add_library(halfdone_recorder STATIC ${launch_sources} probe/address.cpp)
+target_link_libraries(halfdone_recorder PUBLIC halfdone_formats fmt::fmt Threads::Threads)

@@ -9,12 +9,13 @@ namespace halfdone::probe {
 
 // What a call is about to do to a path.
 enum class Intent : std::uint8_t {
-  read,     // looks at it
-  modify,   // changes the content or attributes of what is there, or links to it
-  write,    // as modify, but creates it if it is missing (O_CREAT)
-  replace,  // as write, but the old content is of no interest (O_CREAT | O_TRUNC)
-  create,   // makes a new entry, and fails if there is one (mkdir, symlink, O_EXCL)
-  unnamed,  // makes a file with no name in this directory (O_TMPFILE)
+  read,        // looks at it
+  modify,      // changes the content of what is there
+  attributes,  // changes its mode, owner or times, or links to it
+  write,       // as modify, but creates it if it is missing (O_CREAT)
+  replace,     // as write, but the old content is of no interest (O_CREAT | O_TRUNC)
+  create,      // makes a new entry, and fails if there is one (mkdir, symlink, O_EXCL)
+  unnamed,     // makes a file with no name in this directory (O_TMPFILE)
 };
 
 struct Location {

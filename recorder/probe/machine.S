@@ -66,4 +66,20 @@ FUNCTION(halfdone_enter_program)
 	xor %eax, %eax
 	jmp *%rcx
 
+// void halfdone_call_on_stack(a, b, c, function, stack): a stack of 0 is the current one.
+FUNCTION(halfdone_call_on_stack)
+	.cfi_startproc
+	push %rbp
+	.cfi_def_cfa_offset 16
+	.cfi_offset %rbp, -16
+	mov %rsp, %rbp
+	.cfi_def_cfa_register %rbp
+	test %r8, %r8
+	cmovnz %r8, %rsp
+	call *%rcx
+	leave
+	.cfi_def_cfa %rsp, 8
+	ret
+	.cfi_endproc
+
 	.section .note.GNU-stack, "", @progbits

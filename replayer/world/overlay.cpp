@@ -79,7 +79,11 @@ Location Overlay::locate(std::string_view path, Intent intent, bool follow_link)
   if (const long error = check_shape(found, intent)) {
     return refuse(error);
   }
-  if (intent == Intent::read || (found.node.exists() && disk::is_special(found.node.status))) {
+  const bool special = found.node.exists() && disk::is_special(found.node.status);
+  if (special && intent == Intent::attributes && !found.node.copy_leads) {
+    return refuse(-EPERM);  // it cannot be copied, and the real one is the user's
+  }
+  if (intent == Intent::read || special) {
     return {layers_.located_path(found.node)};
   }
   // What is changed through a link must be found through it too.
@@ -101,7 +105,9 @@ Location Overlay::locate_outside(std::string_view path, const Resolved& found, I
     return as_it_is;
   }
   if (!follow_link || !node.is_link() || found.slashed || is_own_standard_stream(node.path)) {
-    return as_it_is;
+    const bool changes_entry =
+        intent == Intent::attributes || (may_create(intent) && !node.exists());
+    return changes_entry && node.path.starts_with("/dev/") ? refuse(-EACCES) : as_it_is;
   }
 
   // The walk stopped at a link to an open file, which may be one of the user's.

@@ -1,0 +1,165 @@
+#include "recorder/adapters/abi.h"
+
+#include <unordered_map>
+#include <utility>
+
+#include "recorder/probe/backend.hpp"
+#include "recorder/probe/busy.hpp"
+#include "recorder/probe/hash.hpp"
+#include "recorder/probe/journal.hpp"
+#include "recorder/probe/session.hpp"
+
+using namespace halfdone;         // NOLINT(google-build-using-namespace)
+using namespace halfdone::probe;  // NOLINT(google-build-using-namespace)
+
+namespace {
+
+struct Family {
+  std::uint64_t lineage = 0;
+  ThreadId thread = 0;
+  std::unordered_map<std::uint64_t, std::uint32_t> children_by_name;
+};
+
+struct Registry {
+  std::unordered_map<std::uint64_t, StackId> stacks;
+  std::vector<std::uint64_t> sites{0};
+  std::unordered_map<TaskId, Family> families;
+  TaskId last_task = 0;
+  TimerId last_timer = 0;
+};
+
+Registry& registry() { return immortal<Registry>(); }
+
+std::int64_t pack(std::uint32_t high, std::uint32_t low) {
+  return static_cast<std::int64_t>((std::uint64_t{high} << 32) | low);
+}
+
+void observe(const Event& event) {
+  const BusyScope busy;
+  backend->observe(event);
+}
+
+void leave(TaskId task) {
+  probe::Thread& thread = threads::current();
+  if (thread.task == task) {
+    thread.task = thread.outer_tasks.empty() ? 0 : thread.outer_tasks.back();
+    if (!thread.outer_tasks.empty()) {
+      thread.outer_tasks.pop_back();
+    }
+  }
+}
+
+}  // namespace
+
+uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const char* function,
+                        uint8_t origin) {
+  const BusyScope busy;
+  Registry& all = registry();
+  const auto [entry, is_new] = all.stacks.emplace(mix(mix(mix(caller, file), function), line),
+                                                  static_cast<StackId>(all.sites.size()));
+  if (is_new) {
+    // The folder is left out, so that a site is the same in another checkout.
+    const std::string_view path = file;
+    const std::uint64_t site =
+        mix(mix(mix(all.sites[caller], path.substr(path.rfind('/') + 1)), function), line);
+    all.sites.push_back(site);
+    journal::define(Definition::stack, {.call = origin,
+                                        .subject = entry->second,
+                                        .value = pack(caller, line),
+                                        .detail = static_cast<std::int64_t>(site),
+                                        .data = std::string(path) + '\0' + function});
+    backend->stack_defined(entry->second, site);
+  }
+  return entry->second;
+}
+
+uint32_t halfdone_task_started(const char* name) {
+  const BusyScope busy;
+  probe::Thread& thread = threads::current();
+  Family& parent = registry().families[thread.task];
+  const std::uint64_t named = mix(parent.lineage, name);
+  const std::uint64_t lineage = mix(named, parent.children_by_name[named]++);
+  const TaskId task = ++registry().last_task;
+  registry().families[task] = {lineage, thread.id};
+  ++thread.open_tasks;
+  journal::define(Definition::task, {.subject = task,
+                                     .value = pack(thread.id, thread.task),
+                                     .detail = static_cast<std::int64_t>(lineage),
+                                     .data = name});
+  backend->task_created(task, lineage);
+  observe({.kind = EventKind::taskStart, .subject = task});
+  return task;
+}
+
+void halfdone_task_resumed(uint32_t task) {
+  probe::Thread& thread = threads::current();
+  if (thread.task != 0) {
+    thread.outer_tasks.push_back(thread.task);
+  }
+  thread.task = task;
+  observe({.kind = EventKind::resume, .subject = task});
+}
+
+void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bool cleaning_up) {
+  leave(task);
+  observe({EventKind::suspend, cleaning_up, task, stack, awaited});
+}
+
+void halfdone_task_ended(uint32_t task, uint8_t outcome) {
+  const BusyScope busy;
+  leave(task);
+  if (const auto family = registry().families.extract(task)) {
+    if (probe::Thread* home = threads::by_id(family.mapped().thread)) {
+      --home->open_tasks;
+    }
+  }
+  observe({.kind = EventKind::taskEnd, .subject = task, .detail = outcome});
+}
+
+uint32_t halfdone_running_task() { return threads::current().task; }
+
+void halfdone_cancel_requested(uint32_t task, uint8_t canceller, uint32_t by) {
+  observe({EventKind::cancelRequest, 0, task, by, canceller});
+}
+
+uint32_t halfdone_timer_set(int64_t deadline, bool sleep) {
+  const TimerId timer = ++registry().last_timer;
+  observe({EventKind::timerSet, 0, timer, deadline, sleep ? 1 : 0});
+  return timer;
+}
+
+void halfdone_timer_fired(uint32_t timer) {
+  observe({.kind = EventKind::timerFire, .subject = timer});
+}
+
+void halfdone_timer_cancelled(uint32_t timer) {
+  observe({.kind = EventKind::timerCancel, .subject = timer});
+}
+
+void halfdone_failure(uint8_t scope, uint32_t task, uint32_t stack, bool surfacing,
+                      const char* message) {
+  observe({EventKind::failure, scope, task, stack, surfacing ? 1 : 0, message});
+}
+
+bool halfdone_may_inject() { return backend->may_inject(); }
+
+uint32_t halfdone_begin_turn() {
+  const BusyScope busy;
+  return backend->begin_turn();
+}
+
+bool halfdone_injection_landing() { return injection_landing; }
+
+void halfdone_variable_looked_up(const char* name) {
+  const BusyScope busy;
+  session::note_lookup(name);
+}
+
+bool halfdone_loading_code(bool loading) {
+  return std::exchange(threads::current().loading_code, loading);
+}
+
+void halfdone_notice(uint8_t kind, const char* text) {
+  const BusyScope busy;
+  journal::notice(static_cast<NoticeKind>(kind), text);
+}

@@ -1,0 +1,48 @@
+#include "recorder/adapters/python/api.hpp"
+
+#include <dlfcn.h>
+
+#include <string>
+
+#include "recorder/probe/journal.hpp"
+
+namespace halfdone::python {
+
+const char* load_api() {
+  const char* missing = nullptr;
+  const auto load = [&]<typename T>(T& target, const char* name) {
+    target = reinterpret_cast<T>(dlsym(RTLD_DEFAULT, name));
+    missing = missing == nullptr && target == nullptr ? name : missing;
+  };
+#define HALFDONE_LOAD(name, ...) load(name, #name);
+  HALFDONE_PYTHON_FUNCTIONS(HALFDONE_LOAD)
+  HALFDONE_PYTHON_TYPES(HALFDONE_LOAD)
+  load(none, "_Py_NoneStruct");
+  load(true_object, "_Py_TrueStruct");
+  load(false_object, "_Py_FalseStruct");
+  return missing;
+}
+
+const char* text_of(Object* string) {
+  const char* text = string != nullptr ? PyUnicode_AsUTF8(string) : nullptr;
+  if (text == nullptr) {
+    PyErr_Clear();
+    return "?";
+  }
+  return text;
+}
+
+Ref call_glue(Object* function, Object* const* arguments, std::size_t count) {
+  Object* result = PyObject_Vectorcall(function, arguments, count, nullptr);
+  if (result == nullptr) {
+    Object* parts[3] = {};
+    PyErr_Fetch(&parts[0], &parts[1], &parts[2]);
+    const Ref owned[] = {Ref(parts[0]), Ref(parts[1]), Ref(parts[2])};
+    const Ref description(PyObject_Repr(parts[1]));
+    probe::journal::notice(NoticeKind::unfollowed, std::string("the asyncio adapter failed: ") +
+                                                       text_of(description.get()));
+  }
+  return Ref(result);
+}
+
+}  // namespace halfdone::python

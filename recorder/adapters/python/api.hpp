@@ -1,0 +1,207 @@
+#pragma once
+
+#include <cstddef>
+#include <cstdint>
+#include <utility>
+
+// The part of CPython's C API that the adapter uses. It is found at run time, and the layouts are
+// those that 3.10 and later share, so one build serves every version and needs no Python headers.
+namespace halfdone::python {
+
+struct Type;
+
+struct Object {
+  std::intptr_t references;
+  Type* type;
+};
+
+using Visit = int (*)(Object*, void*);
+using Vectorcall = Object* (*)(Object*, Object* const*, std::size_t, Object*);
+using Initialiser = int (*)(Object*, Object*, Object*);
+
+struct Type : Object {
+  std::intptr_t size;
+  const char* name;
+  void* before_hash[11];
+  std::intptr_t (*hash)(Object*);
+  void* before_flags[5];
+  unsigned long flags;
+  const char* doc;
+  int (*traverse)(Object*, Visit, void*);
+  void* before_dict[9];
+  Object* dict;
+  void* before_init[3];
+  Initialiser init;
+};
+
+struct MethodDef {
+  const char* name;
+  Object* (*function)(Object* self, Object* const* arguments, std::intptr_t count);
+  int flags = 0x80;  // METH_FASTCALL
+  const char* doc = nullptr;
+};
+
+struct BuiltinMethod : Object {
+  const MethodDef* definition;
+  Object* self;
+};
+
+struct BoundMethod : Object {
+  Object* function;
+  Object* self;
+};
+
+struct Allocator {
+  void* context;
+  void* allocate[3];
+  void (*release)(void* context, void* memory);
+};
+
+#define HALFDONE_PYTHON_FUNCTIONS(F)                                             \
+  F(Py_AddPendingCall, int, int (*)(void*), void*)                               \
+  F(Py_CompileString, Object*, const char*, const char*, int)                    \
+  F(Py_DecRef, void, Object*)                                                    \
+  F(Py_GetVersion, const char*, void)                                            \
+  F(Py_IncRef, void, Object*)                                                    \
+  F(Py_IsInitialized, int, void)                                                 \
+  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*)              \
+  F(PyDict_GetItemString, Object*, Object*, const char*)                         \
+  F(PyDict_New, Object*, void)                                                   \
+  F(PyDict_SetItemString, int, Object*, const char*, Object*)                    \
+  F(PyErr_Clear, void, void)                                                     \
+  F(PyErr_Fetch, void, Object**, Object**, Object**)                             \
+  F(PyErr_Restore, void, Object*, Object*, Object*)                              \
+  F(PyEval_GetBuiltins, Object*, void)                                           \
+  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)                         \
+  F(PyFloat_AsDouble, double, Object*)                                           \
+  F(PyFrame_GetCode, Object*, Object*)                                           \
+  F(PyFrame_GetLineNumber, int, Object*)                                         \
+  F(PyGILState_Ensure, int, void)                                                \
+  F(PyLong_AsLong, long, Object*)                                                \
+  F(PyLong_FromLong, Object*, long)                                              \
+  F(PyMem_GetAllocator, void, int, Allocator*)                                   \
+  F(PyMem_SetAllocator, void, int, Allocator*)                                   \
+  F(PyMethod_New, Object*, Object*, Object*)                                     \
+  F(PyObject_GetAttr, Object*, Object*, Object*)                                 \
+  F(PyObject_Hash, std::intptr_t, Object*)                                       \
+  F(PyObject_Repr, Object*, Object*)                                             \
+  F(PyObject_SetAttr, int, Object*, Object*, Object*)                            \
+  F(PyObject_Vectorcall, Object*, Object*, Object* const*, std::size_t, Object*) \
+  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)                            \
+  F(PyType_FromSpec, Type*, const void*)                                         \
+  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)                          \
+  F(PyType_IsSubtype, int, Type*, Type*)                                         \
+  F(PyType_Modified, void, Type*)                                                \
+  F(PyUnicode_AsUTF8, const char*, Object*)                                      \
+  F(PyUnicode_InternFromString, Object*, const char*)                            \
+  F(PyVectorcall_Call, Object*, Object*, Object*, Object*)
+
+#define HALFDONE_PYTHON_TYPES(T) \
+  T(PyAsyncGen_Type)             \
+  T(PyBaseObject_Type)           \
+  T(PyCFunction_Type)            \
+  T(PyCoro_Type)                 \
+  T(PyGen_Type)                  \
+  T(PyMethod_Type)               \
+  T(PyType_Type)
+
+// NOLINTBEGIN(bugprone-macro-parentheses)
+#define HALFDONE_DECLARE_FUNCTION(name, result, ...) inline result (*name)(__VA_ARGS__) = nullptr;
+#define HALFDONE_DECLARE_TYPE(name) inline Type* name = nullptr;
+// NOLINTEND(bugprone-macro-parentheses)
+HALFDONE_PYTHON_FUNCTIONS(HALFDONE_DECLARE_FUNCTION)
+HALFDONE_PYTHON_TYPES(HALFDONE_DECLARE_TYPE)
+
+inline Object* none = nullptr;
+inline Object* true_object = nullptr;
+inline Object* false_object = nullptr;
+
+// Returns the name of the first symbol that is missing, or null.
+const char* load_api();
+
+// An owned reference. It is null where a call failed, and the error is then cleared: the adapter
+// must never raise in the program.
+class Ref {
+ public:
+  Ref() = default;
+  explicit Ref(Object* owned) : object_(owned) {
+    if (owned == nullptr) {
+      PyErr_Clear();
+    }
+  }
+  static Ref share(Object* borrowed) {
+    Ref ref;
+    ref.object_ = borrowed;
+    if (borrowed != nullptr) {
+      Py_IncRef(borrowed);
+    }
+    return ref;
+  }
+  Ref(Ref&& other) noexcept : object_(other.release()) {}
+  Ref& operator=(Ref&& other) noexcept {
+    std::swap(object_, other.object_);
+    return *this;
+  }
+  ~Ref() {
+    if (object_ != nullptr) {
+      Py_DecRef(object_);
+    }
+  }
+
+  [[nodiscard]] Object* get() const { return object_; }
+  Object* release() { return std::exchange(object_, nullptr); }
+  // Neither null nor None.
+  explicit operator bool() const { return object_ != nullptr && object_ != none; }
+
+ private:
+  Object* object_ = nullptr;
+};
+
+// An attribute's name, interned on first use.
+class Name {
+ public:
+  constexpr explicit Name(const char* text) : text_(text) {}
+  Object* get() {
+    if (interned_ == nullptr) [[unlikely]] {
+      interned_ = PyUnicode_InternFromString(text_);
+    }
+    return interned_;
+  }
+  Ref of(Object* owner) { return owner != nullptr ? Ref(PyObject_GetAttr(owner, get())) : Ref(); }
+
+ private:
+  const char* text_;
+  Object* interned_ = nullptr;
+};
+
+// Sets the error in flight aside while the adapter does its own work.
+class ErrorStash {
+ public:
+  explicit ErrorStash(bool raised) {
+    if (raised) {
+      PyErr_Fetch(&type_, &value_, &traceback_);
+    }
+  }
+  ~ErrorStash() {
+    if (type_ != nullptr) {
+      PyErr_Restore(type_, value_, traceback_);
+    }
+  }
+  ErrorStash(const ErrorStash&) = delete;
+  ErrorStash& operator=(const ErrorStash&) = delete;
+
+ private:
+  Object* type_ = nullptr;
+  Object* value_ = nullptr;
+  Object* traceback_ = nullptr;
+};
+
+// "?" for anything but a string that UTF-8 can encode.
+const char* text_of(Object* string);
+
+inline Object* new_none() { return Ref::share(none).release(); }
+
+// Calls a function of the glue. An error becomes a notice.
+Ref call_glue(Object* function, Object* const* arguments, std::size_t count);
+
+}  // namespace halfdone::python

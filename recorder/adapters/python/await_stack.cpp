@@ -1,0 +1,141 @@
+#include "recorder/adapters/python/await_stack.hpp"
+
+#include <string>
+#include <unordered_map>
+
+#include "recorder/adapters/abi.h"
+#include "recorder/probe/busy.hpp"
+#include "recorder/probe/hash.hpp"
+
+namespace halfdone::python {
+namespace {
+
+constexpr int kDeepest = 1000;
+
+struct Accessors {
+  Name frame;
+  Name awaited;
+};
+
+constinit Accessors of_coroutine{Name("cr_frame"), Name("cr_await")};
+constinit Accessors of_generator{Name("gi_frame"), Name("gi_yieldfrom")};
+constinit Accessors of_async_generator{Name("ag_frame"), Name("ag_await")};
+constinit Name last_instruction("f_lasti");
+constinit Name traces_lines("f_trace_lines");
+constinit Name file_name("co_filename");
+constinit Name qualified_name("co_qualname");
+constinit Name plain_name("co_name");
+
+struct Cache {
+  std::string standard_library;
+  std::unordered_map<std::uint64_t, StackId> stacks;
+};
+
+Accessors* accessors_for(const Object* object) {
+  return object->type == PyCoro_Type       ? &of_coroutine
+         : object->type == PyGen_Type      ? &of_generator
+         : object->type == PyAsyncGen_Type ? &of_async_generator
+                                           : nullptr;
+}
+
+bool is_wrapper(const Object* object) {
+  const std::string_view name = object->type->name;
+  return name.starts_with("async_generator_a") || name == "coroutine_wrapper" ||
+         name == "anext_awaitable";
+}
+
+// The wrappers that `async for` and `__await__` make show what they wrap only to the collector.
+Object* unwrap(Object* object) {
+  while (object != nullptr && accessors_for(object) == nullptr) {
+    Object* inner = nullptr;
+    if (is_wrapper(object)) {
+      const Visit take_first = [](Object* held, void* found) {
+        *static_cast<Object**>(found) = held;
+        return 1;
+      };
+      object->type->traverse(object, take_first, static_cast<void*>(&inner));
+    }
+    object = inner;
+  }
+  return object;
+}
+
+// Outermost first.
+template <typename Visitor>
+void for_each_frame(Object* coroutine, Visitor visit) {
+  Ref awaited;
+  Object* link = unwrap(coroutine);
+  for (int depth = 0; link != nullptr && depth < kDeepest; ++depth) {
+    Accessors& accessors = *accessors_for(link);
+    const Ref frame = accessors.frame.of(link);
+    if (!frame) {
+      return;
+    }
+    visit(link, frame.get());
+    awaited = accessors.awaited.of(link);
+    link = unwrap(awaited.get());
+  }
+}
+
+Origin origin_of(std::string_view file) {
+  if (file.find("/site-packages/") != file.npos || file.find("/dist-packages/") != file.npos) {
+    return Origin::library;
+  }
+  return file.starts_with("<frozen ") || file.starts_with(probe::immortal<Cache>().standard_library)
+             ? Origin::runtime
+             : Origin::program;
+}
+
+}  // namespace
+
+void set_standard_library(std::string_view folder) {
+  probe::immortal<Cache>().standard_library = std::string(folder) + '/';
+}
+
+StackId stack_with(StackId caller, Object* code, int line) {
+  const Ref file = file_name.of(code);
+  Ref function = qualified_name.of(code);
+  if (!function) {
+    function = plain_name.of(code);
+  }
+  const char* path = text_of(file.get());
+  return halfdone_stack(caller, path, line, text_of(function.get()),
+                        static_cast<std::uint8_t>(origin_of(path)));
+}
+
+StackId await_stack(Object* coroutine) {
+  auto& stacks = probe::immortal<Cache>().stacks;
+  StackId stack = 0;
+  for_each_frame(coroutine, [&](Object* /*link*/, Object* frame) {
+    Ref code(PyFrame_GetCode(frame));
+    const long instruction = PyLong_AsLong(last_instruction.of(frame).get());
+    const auto [entry, is_new] = stacks.try_emplace(
+        probe::mix(reinterpret_cast<std::uintptr_t>(code.get()), (instruction << 32) | stack));
+    if (is_new) {
+      // The code is kept, so that no other can come to have its address.
+      entry->second = stack_with(stack, code.release(), PyFrame_GetLineNumber(frame));
+    }
+    stack = entry->second;
+  });
+  return stack;
+}
+
+void mark_frames(Object* coroutine) {
+  for_each_frame(coroutine, [](Object* /*link*/, Object* frame) {
+    PyObject_SetAttr(frame, traces_lines.get(), false_object);
+  });
+}
+
+bool holds_exception(Object* coroutine, Type* type) {
+  const Visit is_of_type = [](Object* held, void* wanted) {
+    return PyType_IsSubtype(held->type, static_cast<Type*>(wanted));
+  };
+  bool found = false;
+  for_each_frame(coroutine, [&](Object* link, Object* frame) {
+    found = found || link->type->traverse(link, is_of_type, type) != 0 ||
+            frame->type->traverse(frame, is_of_type, type) != 0;
+  });
+  return found;
+}
+
+}  // namespace halfdone::python

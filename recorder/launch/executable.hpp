@@ -1,0 +1,21 @@
+#pragma once
+
+#include <filesystem>
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "formats/model.hpp"
+
+namespace halfdone {
+
+// As a shell would run it here. Throws if there is no such program.
+Command find_command(const std::vector<std::string>& arguments);
+
+// A sentence, if the probe cannot be preloaded into this program.
+std::optional<std::string> why_unfollowed(const std::filesystem::path& program);
+
+// The probe that belongs to this halfdone. Throws if it is missing.
+std::filesystem::path probe_library();
+
+}  // namespace halfdone

@@ -1,0 +1,112 @@
+#include "recorder/launch/recorded_run.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <set>
+
+namespace halfdone {
+namespace {
+
+template <typename T>
+void append(std::vector<T>& to, const std::vector<T>& more) {
+  to.insert(to.end(), more.begin(), more.end());
+}
+
+}  // namespace
+
+RecordedRun RecordedRun::read(const Reader& reader, RunId id) {
+  const auto found = std::ranges::find(reader.runs(), id, &Run::id);
+  if (found == reader.runs().end()) {
+    throw std::runtime_error(fmt::format("the recording ends before its run {}", id));
+  }
+  RecordedRun whole;
+  whole.take(*found);
+  for (const Process& process : reader.processes(id)) {
+    whole.take(process);
+    whole.take(process.id, reader.definitions(id, process.id));
+    reader.for_each_block(id, process.id,
+                          [&](const EventList& events) { whole.take(process.id, events); });
+  }
+  return whole;
+}
+
+void RecordedRun::take(const Run& whole) {
+  run = whole;
+  if (next_ != nullptr) {
+    next_->take(whole);
+  }
+}
+
+void RecordedRun::take(const Process& process) {
+  processes[process.id].process = process;
+  if (next_ != nullptr) {
+    next_->take(process);
+  }
+}
+
+void RecordedRun::take(ProcessId process, const Definitions& definitions) {
+  Definitions& all = processes[process].definitions;
+  append(all.notices, definitions.notices);
+  if (keep_ == Keep::everything) {
+    append(all.stacks, definitions.stacks);
+    append(all.tasks, definitions.tasks);
+    append(all.threads, definitions.threads);
+    append(all.resources, definitions.resources);
+    append(all.variables, definitions.variables);
+  }
+  if (next_ != nullptr) {
+    next_->take(process, definitions);
+  }
+}
+
+void RecordedRun::take(ProcessId process, const EventList& events) {
+  if (keep_ == Keep::everything) {
+    processes[process].events.add(events);
+  }
+  if (next_ != nullptr) {
+    next_->take(process, events);
+  }
+}
+
+void RecordedRun::copy_to(RunSink& sink) const {
+  sink.take(run);
+  for (const auto& [id, one] : processes) {
+    sink.take(one.process);
+    sink.take(id, one.definitions);
+    sink.take(id, one.events);
+  }
+}
+
+std::vector<const RecordedProcess*> RecordedRun::fork_chain(ProcessId id) const {
+  std::vector<const RecordedProcess*> chain;
+  for (auto found = processes.find(id); found != processes.end();) {
+    const Process& process = found->second.process;
+    chain.insert(chain.begin(), &found->second);
+    found = process.forked ? processes.find(process.parent) : processes.end();
+  }
+  return chain;
+}
+
+const RecordedProcess* RecordedRun::with_lineage(std::uint64_t lineage) const {
+  // A launcher that the probe cannot enter gives all of its children one lineage.
+  const RecordedProcess* found = nullptr;
+  for (const auto& [id, one] : processes) {
+    if (one.process.lineage == lineage && (found == nullptr || found->process.tasks == 0)) {
+      found = &one;
+    }
+  }
+  return found;
+}
+
+std::vector<Notice> RecordedRun::notices() const {
+  std::vector<Notice> all = run.notices;
+  for (const auto& [id, one] : processes) {
+    append(all, one.definitions.notices);
+  }
+  std::set<std::string> seen;
+  std::erase_if(all, [&](const Notice& notice) { return !seen.insert(notice.text).second; });
+  return all;
+}
+
+}  // namespace halfdone

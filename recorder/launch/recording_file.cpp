@@ -1,0 +1,127 @@
+#include "recorder/launch/recording_file.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include <fstream>
+
+namespace halfdone {
+namespace {
+
+namespace fs = std::filesystem;
+
+constexpr std::uint32_t kLinesAround = 10;
+constexpr std::size_t kLongestLine = 500;
+
+void require_replaceable(const fs::path& path) {
+  if (fs::exists(path) &&
+      !(fs::is_regular_file(path) && (fs::is_empty(path) || is_recording(path)))) {
+    throw std::runtime_error(fmt::format(
+        "{} exists and is not a recording, so it is not replaced; choose another name with -o",
+        path.string()));
+  }
+}
+
+bool others_may_read(const fs::path& path) {
+  std::error_code ignored;
+  const fs::file_status status = fs::status(path, ignored);
+  return fs::is_regular_file(status) &&
+         (status.permissions() & (fs::perms::group_read | fs::perms::others_read)) !=
+             fs::perms::none;
+}
+
+}  // namespace
+
+class RecordingFile::Sink final : public RunSink {
+ public:
+  Sink(RecordingFile& file, RunId id) : file_(file), id_(id) {}
+
+  void take(const Run& run) override {
+    Run numbered = run;
+    numbered.id = id_;
+    file_.writer_->write(numbered);
+    file_.has_run_ = true;
+  }
+  void take(const Process& process) override { file_.writer_->write(id_, process); }
+  void take(ProcessId process, const Definitions& definitions) override {
+    file_.writer_->write(id_, process, definitions);
+    for (const Stack& stack : definitions.stacks) {
+      file_.sites_[stack.frame.file].insert(stack.frame.line);
+    }
+  }
+  void take(ProcessId process, const EventList& events) override {
+    file_.writer_->write(id_, process, events);
+  }
+
+ private:
+  RecordingFile& file_;
+  RunId id_;
+};
+
+RecordingFile::RecordingFile(fs::path path)
+    : path_(std::move(path)), target_(fs::weakly_canonical(fs::absolute(path_))) {
+  require_replaceable(path_);
+  const SealKey key = user_key();
+  growing_ = target_;
+  if (fs::exists(target_)) {
+    growing_ += ".partial";
+    require_replaceable(growing_);
+  }
+  for (const fs::path& used : {target_, growing_}) {
+    const Descriptor other(open(used.c_str(), O_RDONLY | O_CLOEXEC));
+    if (other && flock(other.get(), LOCK_SH | LOCK_NB) < 0 && errno == EWOULDBLOCK) {
+      throw std::runtime_error(fmt::format("another halfdone is writing {}", path_.string()));
+    }
+  }
+  unlink(growing_.c_str());
+  file_ = Descriptor(checked(open(growing_.c_str(), O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600),
+                             "cannot write " + path_.string()));
+  flock(file_.get(), LOCK_EX | LOCK_NB);
+  writer_ = std::make_unique<Writer>(file_.get(), key);
+}
+
+RecordingFile::~RecordingFile() {
+  if (!has_run_) {
+    discard();
+  }
+}
+
+std::unique_ptr<RunSink> RecordingFile::sink_for(RunId run) {
+  return std::make_unique<Sink>(*this, run);
+}
+
+void RecordingFile::finish() {
+  write_sources();
+  writer_->finish();
+  if (growing_ != target_) {
+    fs::rename(growing_, target_);
+  }
+  growing_.clear();
+}
+
+void RecordingFile::discard() { unlink(std::exchange(growing_, {}).c_str()); }
+
+void RecordingFile::write_sources() {
+  for (const auto& [path, sites] : sites_) {
+    if (!others_may_read(path)) {
+      continue;
+    }
+    SourceFile source{path, {}};
+    std::ifstream file(path);
+    std::string line;
+    for (std::uint32_t number = 1; std::getline(file, line); ++number) {
+      const auto near = sites.lower_bound(number - std::min(number, kLinesAround));
+      if (near == sites.end()) {
+        break;
+      }
+      if (*near <= number + kLinesAround) {
+        source.lines[number] = line.substr(0, std::min(line.find('\r'), kLongestLine));
+      }
+    }
+    writer_->write(source);
+  }
+}
+
+}  // namespace halfdone

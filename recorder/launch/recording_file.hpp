@@ -1,0 +1,51 @@
+#pragma once
+
+#include <filesystem>
+#include <map>
+#include <memory>
+#include <set>
+
+#include "formats/writer.hpp"
+#include "recorder/launch/descriptor.hpp"
+#include "recorder/launch/recorded_run.hpp"
+
+namespace halfdone {
+
+// The key that marks this user's recordings. It is made on first use.
+SealKey user_key();
+
+// A recording on its way to `path`. An earlier recording there stays until this one is whole:
+// meanwhile it grows beside it as PATH.partial, which is what a killed halfdone leaves.
+class RecordingFile {
+ public:
+  // Throws if `path` holds anything but a recording or an empty file.
+  explicit RecordingFile(std::filesystem::path path);
+  ~RecordingFile();
+  RecordingFile(const RecordingFile&) = delete;
+  RecordingFile& operator=(const RecordingFile&) = delete;
+
+  std::unique_ptr<RunSink> sink_for(RunId run);
+  void write(const Exploration& exploration) { writer_->write(exploration); }
+
+  // Adds the source text around each site, and puts the file in place.
+  void finish();
+  // For a recording that turned out to be of no use.
+  void discard();
+
+  [[nodiscard]] const std::filesystem::path& path() const { return path_; }
+
+ private:
+  class Sink;
+
+  void write_sources();
+
+  std::filesystem::path path_;
+  std::filesystem::path target_;  // path_, through any symbolic link
+  std::filesystem::path growing_;
+  Descriptor file_;
+  std::unique_ptr<Writer> writer_;
+  std::map<std::string, std::set<std::uint32_t>> sites_;
+  bool has_run_ = false;
+};
+
+}  // namespace halfdone

@@ -1,0 +1,71 @@
+#pragma once
+
+#include <string>
+#include <unordered_set>
+
+#include "recorder/probe/backend.hpp"
+#include "recorder/probe/scheduler.hpp"
+
+namespace halfdone::probe {
+
+// Answers from the real system, and journals the answers: this is recording. Each call is tried
+// without blocking, and the thread is parked until it is worth trying again.
+class KernelBackend : public Backend, protected Pace {
+ public:
+  long perform(const Call& call) override;
+  long transfer(const Transfer& transfer) override;
+  long poll(const Poll& poll) override;
+  long wait(WaitTarget target, Nanoseconds timeout) override;
+  void yield() override;
+  void leave_thread() override;
+  long recall(const Input& input, LocalAnswer local) override;
+  Nanoseconds read_clock(clockid_t clock) override;
+  Nanoseconds peek_clock(clockid_t clock) override;
+  void deliver_signals() override;
+  void tick() override;
+  void observe(const Event& event) override;
+  TaskId begin_turn() override { return 0; }
+  void task_created(TaskId /*task*/, std::uint64_t /*lineage*/) override {}
+  void stack_defined(StackId /*stack*/, std::uint64_t /*site*/) override {}
+  [[noreturn]] void diverge(std::string_view why) override;
+  bool has_outside_peer(int accepted) override;
+  [[nodiscard]] bool replaying() const override { return false; }
+  [[nodiscard]] bool may_inject() const override { return false; }
+
+ protected:
+  // The same calls, before they are journalled.
+  virtual long execute(const Call& call);
+  virtual long execute(const Transfer& transfer);
+  virtual long execute(const Poll& poll);
+
+  virtual void claim_address(const std::string& name);
+  [[nodiscard]] bool is_own(std::string_view peer) const;
+
+  Nanoseconds now() override;
+  void idle() override;
+
+  Nanoseconds deadline_after(Nanoseconds timeout);
+  // Returns 0 when it is worth trying again, -ETIMEDOUT or -EINTR.
+  long park(const Wait& wait, bool restartable);
+  static long look(const Poll& poll);
+  Scheduler& scheduler() { return scheduler_; }
+
+ private:
+  static long attempt(const Transfer& transfer, Buffers buffers);
+  long await_resource(const Resource& resource, short events, Nanoseconds& deadline);
+  long accept(const Call& call);
+  long connect(const Call& call);
+  long retry_until_done(const Call& call, WaitTarget target, LocalAnswer attempt);
+  long reap(const Call& call);
+  void note_endpoint(const Call& call, long result);
+  static bool run_handlers(Delivery delivery);
+
+  Scheduler scheduler_{*this};
+  std::unordered_set<std::string> own_addresses_;
+  std::uint64_t calls_ = 0;
+  std::uint64_t calls_at_tick_ = 0;
+  Nanoseconds spinning_since_ = 0;
+  bool preempting_ = false;
+};
+
+}  // namespace halfdone::probe

@@ -1,0 +1,34 @@
+#pragma once
+
+#include <cstdint>
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "recorder/probe/shared.hpp"
+
+// This process's place in the run: its slot in shared memory, and what it hands on to the
+// processes that it starts.
+namespace halfdone::probe::session {
+
+// False outside halfdone. Hides the probe's variables from the environment.
+bool attach(char** arguments, char** environment);
+
+void* replayer_area();
+Control& control();
+Slot& slot();
+std::uint64_t lineage();
+
+// The descriptor that the program must neither see closed nor reuse.
+int descriptor();
+void move_descriptor();
+
+void count_fork();
+void enter_forked_child();
+
+std::vector<std::string> environment_for_exec(const char* const* environment);
+
+// Records a variable that the program asked for by name, as the process was given it.
+void note_lookup(std::string_view name);
+
+}  // namespace halfdone::probe::session

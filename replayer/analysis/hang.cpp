@@ -1,0 +1,117 @@
+// Who waits for what.
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cstring>
+#include <set>
+
+#include "replayer/analysis/outcome.hpp"
+#include "replayer/analysis/text.hpp"
+
+namespace halfdone {
+namespace {
+
+constexpr std::size_t kMostWaiters = 12;
+
+// "at test.py:9, in pool.py:40 Pool.get, in Event.wait"
+std::string describe_wait(const Timeline& run, StackId stack) {
+  const std::vector<Frame> frames = run.frames(stack);
+  if (frames.empty()) {
+    return {};
+  }
+  std::string text = " at " + run.place(stack);
+  const auto own = std::ranges::min_element(frames, {}, &Frame::origin);
+  const auto library = std::ranges::find(frames.begin(), own, Origin::library, &Frame::origin);
+  if (library != own) {
+    text += fmt::format(", in {} {}", describe_place(*library, {}), library->function);
+  }
+  if (frames.front().origin == Origin::runtime) {
+    text += ", in " + frames.front().function;
+  }
+  return text;
+}
+
+std::string describe_task(const Timeline& run, const TaskLife& task) {
+  const Suspension& wait = task.suspensions.back();
+  std::string text = fmt::format("task {} waits{}", task.task.name, describe_wait(run, wait.stack));
+  if (const TaskLife* awaited = run.task(wait.awaited)) {
+    return fmt::format("{}, for task {}", text, awaited->task.name);
+  }
+  const EventIndex last_step = task.suspension_by(wait.at - 1).resumed;
+  for (const auto& [id, resource] : run.resources) {
+    const Movement* last = resource.movements.empty() ? nullptr : &resource.movements.back();
+    if (last != nullptr && last->outgoing && last->task == task.task.id && last->at > last_step &&
+        resource.resource.type == ResourceType::stream && resource.closed == kNoEvent) {
+      return fmt::format("{}, for a reply from {}", text, run.resource_name(id));
+    }
+  }
+  return text;
+}
+
+std::string describe_target(const Timeline& run, const Event& wait) {
+  switch (static_cast<WaitTarget>(wait.detail)) {
+    case WaitTarget::lock:
+      return "a lock, condition or queue";
+    case WaitTarget::thread:
+      return fmt::format("thread {} to end", wait.value);
+    case WaitTarget::time:
+      return "time to pass";
+    case WaitTarget::child:
+      return "a child process";
+    case WaitTarget::signal:
+      return "a signal";
+    case WaitTarget::resources:
+      break;
+  }
+  Readiness first{};
+  std::memcpy(&first, wait.data.data(), std::min(wait.data.size(), sizeof first));
+  return first.resource != 0 ? run.resource_name(first.resource) : "I/O";
+}
+
+}  // namespace
+
+std::vector<std::string> describe_hang(const Timeline& run) {
+  if (run.hang == kNoEvent) {
+    return {};
+  }
+  std::vector<std::string> waiters;
+  std::set<ThreadId> loops;
+  for (const auto& [id, task] : run.tasks) {
+    if (task.ended == kNoEvent) {
+      waiters.push_back(describe_task(run, task));
+      if (task.suspensions.back().resumed == kNoEvent) {
+        loops.insert(task.task.thread);
+      }
+    }
+  }
+  const bool only_threads = waiters.empty() && !run.tasks.empty();
+  std::map<ThreadId, std::pair<std::string, std::string>> threads;
+  for (EventIndex at = run.hang; at < run.events().size(); ++at) {
+    const Event wait = run.events()[at];
+    if (wait.kind == EventKind::threadWait && !loops.contains(wait.subject)) {
+      auto& [place, target] = threads[wait.subject];
+      (wait.call != 0 ? place : target) =
+          wait.call != 0 ? describe_wait(run, wait.value) : ", for " + describe_target(run, wait);
+    }
+  }
+  for (const auto& [id, wait] : threads) {
+    waiters.push_back(fmt::format("{} waits{}{}",
+                                  id == 1 ? "the main thread" : fmt::format("thread {}", id),
+                                  wait.first, wait.second));
+  }
+  if (waiters.size() > kMostWaiters) {
+    const std::size_t more = waiters.size() - kMostWaiters;
+    waiters.resize(kMostWaiters);
+    waiters.push_back(fmt::format("and {} more", more));
+  }
+  const auto reason = static_cast<HangReason>(run.events()[run.hang].detail);
+  waiters.insert(waiters.begin(), only_threads ? "the process cannot exit:"
+                                  : reason == HangReason::stall
+                                      ? "the program hung, with its peers silent:"
+                                  : reason == HangReason::deadlock
+                                      ? "the program hung, with nothing left to wake it:"
+                                      : "the program hung, with only timers going on:");
+  return waiters;
+}
+
+}  // namespace halfdone

@@ -1,0 +1,156 @@
+#include "replayer/analysis/judge.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "replayer/analysis/text.hpp"
+
+namespace halfdone {
+namespace {
+
+constexpr std::string_view kUnexplained = "broken-invariant";
+
+bool is_met(const Leak& leak, const Outcome& outcome) {
+  return leak.effect.metAt && *leak.effect.metAt < outcome.at;
+}
+
+bool program_cancels(const Operation& operation, const Timeline& injected,
+                     const Timeline& baseline) {
+  return std::ranges::any_of(operation.landing, [&](const Suspension* suspension) {
+    const TaskLife* task =
+        baseline.task_with_lineage(injected.task(suspension->task)->task.lineage);
+    return task != nullptr && task->outcome == TaskOutcome::cancelled &&
+           std::ranges::any_of(baseline.cancel_requests, [&](const CancelRequest& request) {
+             return request.task == task->task.id && request.canceller != Canceller::shutdown;
+           });
+  });
+}
+
+// A failure that comes of nothing but the work being absent is no harm, unless the program has
+// shown that it can do without that work.
+bool is_harm(const Operation& operation, const Outcome& outcome, const std::vector<Leak>& leaks,
+             bool has_canceller, const Absence& absence) {
+  if (!operation.forced && !operation.landing.empty()) {
+    return true;
+  }
+  const bool met = !leaks.empty() && is_met(leaks.front(), outcome);
+  if (!operation.forced) {
+    return met;
+  }
+  return absence.tolerated
+             ? has_canceller || met
+             : met && !absence.signature.empty() && absence.signature != outcome.signature &&
+                   outcome.kind != Outcome::Kind::hung;
+}
+
+std::string describe_circumstance(const Operation& operation, const Timeline& injected,
+                                  const Injection& injection) {
+  std::string text = "by a cancel of its task";
+  if (const TimerLife* timer = operation.deadline) {
+    const std::string length = describe_duration(timer->deadline - timer->set_time);
+    text = timer->sleep ? fmt::format("once a rival's {} sleep ended", length)
+                        : fmt::format("by its own {} timeout", length);
+  }
+  text += injection.moment == Moment::partial
+              ? fmt::format(", after only {} of a transfer", count_of(injection.cut, "byte"))
+          : injection.moment == Moment::ready ? ", when it was ready to resume"
+                                              : ", while what it awaited was pending";
+  if (injection.late) {
+    text += "; the rest came late";
+  }
+  if (injected.injections.size() > 1) {
+    const EventIndex again = injected.injections[1];
+    const TaskLife* task = injected.task(injected.events()[again].subject);
+    const std::vector<Frame> frames =
+        task != nullptr ? injected.frames(task->suspension_by(again).stack) : std::vector<Frame>();
+    const auto own = std::ranges::find_if(
+        frames, [](const Frame& frame) { return frame.origin != Origin::runtime; });
+    text += "\nand again in its clean-up";
+    if (own != frames.end()) {
+      text += ", at " + describe_place(*own, injected.process().command.directory);
+    }
+  }
+  return text;
+}
+
+Finding describe(const Operation& operation, const Timeline& injected, const Injection& injection,
+                 const Outcome& outcome, const std::vector<Leak>& leaks) {
+  Finding finding{.kind = leaks.empty() ? std::string(kUnexplained) : leaks.front().kind,
+                  .process = injected.process().id,
+                  .circumstance = describe_circumstance(operation, injected, injection)};
+  for (const Suspension* suspension :
+       operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
+    const std::vector<Frame> frames = injected.frames(suspension->stack);
+    finding.stack.insert(finding.stack.begin(), frames.begin(), frames.end());
+  }
+  for (const Leak& leak : leaks) {
+    finding.leaks.push_back(leak.effect);
+    if (is_met(leak, outcome)) {
+      finding.harm.push_back(leak.meeting);
+    }
+  }
+  finding.harm.insert(finding.harm.end(), outcome.lines.begin(), outcome.lines.end());
+  return finding;
+}
+
+const Frame* innermost(const Finding& finding, Origin outermost_allowed) {
+  const auto found = std::ranges::find_if(
+      finding.stack, [&](const Frame& frame) { return frame.origin <= outermost_allowed; });
+  return found != finding.stack.end() ? &*found : nullptr;
+}
+
+}  // namespace
+
+std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
+                               const Timeline& baseline, const Injection& injection,
+                               const Absence& absence) {
+  const std::optional<Operation> operation = find_operation(injected, baseline);
+  if (!operation) {
+    return std::nullopt;
+  }
+  Judgement judgement{.outcome = find_outcome(injected, command, baseline),
+                      .cleanup_boundaries = operation->cleanup_boundaries};
+  const Outcome& outcome = judgement.outcome;
+  std::vector<Leak> leaks = find_leaks(*operation, injected, baseline);
+  const bool has_canceller = program_cancels(*operation, injected, baseline);
+  if (outcome.is_bad() && is_harm(*operation, outcome, leaks, has_canceller, absence)) {
+    judgement.kind = Judgement::Kind::harm;
+  } else {
+    // Where later work met a leak and all went well, the program has made up for it.
+    const bool agreed = !operation->landing.empty() && (!operation->forced || has_canceller);
+    std::erase_if(leaks, [&](const Leak& leak) { return !leak.certain || leak.effect.metAt; });
+    if (agreed && outcome.kind == Outcome::Kind::passed && !leaks.empty()) {
+      judgement.kind = Judgement::Kind::leak;
+    }
+  }
+  if (judgement.kind != Judgement::Kind::clean) {
+    judgement.finding = describe(*operation, injected, injection, outcome, leaks);
+  } else if (outcome.kind == Outcome::Kind::surfaced) {
+    judgement.reason = "the cancellation surfaced";
+  } else if (outcome.is_bad()) {
+    judgement.reason = operation->forced
+                           ? "the program needs this work, and never cancels it"
+                           : "the program noticed the time-out, and nothing was cancelled";
+  }
+  return judgement;
+}
+
+// One bug shows at each await of the function that has it, and under each call of that function.
+bool is_same_bug(const Finding& one, const Finding& other) {
+  const Frame* own[] = {innermost(one, Origin::program), innermost(other, Origin::program)};
+  const Frame* deep[] = {innermost(one, Origin::library), innermost(other, Origin::library)};
+  const auto same_function = [](const Frame* const(&frames)[2]) {
+    return frames[0] == nullptr || frames[1] == nullptr
+               ? frames[0] == frames[1]
+               : frames[0]->file == frames[1]->file && frames[0]->function == frames[1]->function;
+  };
+  const bool same_line = own[0] != nullptr && same_function(own) && own[0]->line == own[1]->line;
+  const bool explained = one.kind != kUnexplained && other.kind != kUnexplained;
+  if (explained && one.kind != other.kind) {
+    return false;
+  }
+  return same_line || (one.kind == other.kind && same_function(deep));
+}
+
+}  // namespace halfdone

@@ -1,0 +1,142 @@
+#include "replayer/analysis/operation.hpp"
+
+#include <algorithm>
+
+namespace halfdone {
+namespace {
+
+// The injection is still landing until the loop next has nothing to do.
+EventIndex end_of_landing(const Timeline& timeline, const TaskLife& task, EventIndex injected) {
+  for (const Turn& turn : timeline.turns_of(task.task.thread)) {
+    if (turn.at > injected + 1 && timeline.events()[turn.at].detail != 0) {
+      return turn.at;
+    }
+  }
+  return kNoEvent;
+}
+
+// Of the task's timers that the injection made fire, the one that it aimed at is the last due.
+const TimerLife* find_deadline(const Timeline& timeline, TaskId owner, EventIndex injected,
+                               EventIndex end) {
+  const TimerLife* found = nullptr;
+  for (const auto& [id, timer] : timeline.timers) {
+    if (timer.owner == owner && timer.fired && timer.set < injected && timer.ended > injected &&
+        timer.ended < end && (found == nullptr || timer.deadline > found->deadline)) {
+      found = &timer;
+    }
+  }
+  return found;
+}
+
+// A sleep that ends early may let the program get to cancels that it makes in any case.
+bool is_new(const CancelRequest& request, const Timeline& injected, const Timeline& baseline) {
+  const TaskLife* before = baseline.task_with_lineage(injected.task(request.task)->task.lineage);
+  return request.canceller != Canceller::task || before == nullptr ||
+         std::ranges::count(baseline.cancel_requests, before->task.id, &CancelRequest::task) == 0;
+}
+
+void trace_landing(Operation& operation, const Timeline& injected, const Timeline& baseline,
+                   const TaskLife& named, EventIndex end) {
+  const auto passes_on = [&](const Suspension& outer, TaskId task) {
+    return outer.awaited == task || (injected.task(task)->task.parent == outer.task &&
+                                     injected.task(task)->started() >= operation.began);
+  };
+  const EventIndex start = operation.landed;
+  bool aimed = false;
+  for (const CancelRequest& request : injected.cancel_requests) {
+    if (request.at < start || request.at > end || request.canceller == Canceller::shutdown ||
+        (!operation.tasks.contains(request.task) && !is_new(request, injected, baseline))) {
+      continue;
+    }
+    const Suspension& suspension = injected.task(request.task)->suspension_by(request.at);
+    // Moving the clock expires other tasks' earlier deadlines too; the named one's comes first
+    // here.
+    if (operation.landing.empty() || (!aimed && operation.tasks.contains(request.task))) {
+      aimed = operation.tasks.contains(request.task);
+      operation.landing = {&suspension};
+      operation.landed = request.at;
+      if (request.task != named.task.id && aimed) {
+        operation.landing.insert(operation.landing.begin(), operation.anchor);
+      }
+    } else if (passes_on(*operation.landing.back(), request.task)) {
+      operation.landing.push_back(&suspension);
+      operation.landed = request.at;
+    }
+  }
+}
+
+EventIndex find_settled(const TaskLife& victim, EventIndex landed) {
+  for (const Suspension& suspension : victim.suspensions) {
+    if (suspension.at > landed && !suspension.cleaning_up) {
+      return suspension.at;
+    }
+  }
+  return victim.ended;
+}
+
+}  // namespace
+
+std::set<TaskId> family_of(const Timeline& timeline, TaskId task, EventIndex since,
+                           EventIndex until) {
+  std::set<TaskId> family;
+  for (std::vector<TaskId> open{task}; !open.empty();) {
+    const TaskLife& life = *timeline.task(open.back());
+    open.pop_back();
+    family.insert(life.task.id);
+    const auto started = [&](TaskId child) { return timeline.task(child)->started(); };
+    for (auto child = std::ranges::lower_bound(life.children, since, {}, started);
+         child != life.children.end() && started(*child) < until; ++child) {
+      open.push_back(*child);
+    }
+  }
+  return family;
+}
+
+std::optional<Operation> find_operation(const Timeline& injected, const Timeline& baseline) {
+  if (injected.injections.empty()) {
+    return std::nullopt;
+  }
+  const EventIndex at = injected.injections.front();
+  const Event injection = injected.events()[at];
+  const TaskLife* named = injected.task(injection.subject);
+  if (named == nullptr) {
+    return std::nullopt;
+  }
+  Operation operation{.cause = static_cast<Cause>(injection.call),
+                      .anchor = &named->suspension_by(at),
+                      .began = named->started(),
+                      .landed = at};
+  const EventIndex end = end_of_landing(injected, *named, at);
+  if (operation.cause == Cause::deadline) {
+    operation.deadline = find_deadline(injected, named->task.id, at, end);
+    // Work is often made a task just before the time-out is set on it.
+    operation.began =
+        operation.deadline != nullptr ? named->suspension_by(operation.deadline->set).resumed : at;
+  }
+  operation.tasks = family_of(injected, named->task.id, operation.began, at);
+  trace_landing(operation, injected, baseline, *named, end);
+
+  if (!operation.landing.empty()) {
+    const TaskLife& outermost = *injected.task(operation.landing.front()->task);
+    if (!operation.tasks.contains(outermost.task.id)) {
+      operation.began = outermost.started();
+    }
+    operation.tasks.merge(
+        family_of(injected, outermost.task.id, operation.began, operation.landed));
+    for (const Suspension* suspension : operation.landing) {
+      operation.tasks.insert(suspension->task);
+    }
+    operation.settled =
+        find_settled(*injected.task(operation.landing.back()->task), operation.landed);
+  }
+  operation.forced = std::ranges::any_of(injected.injections, [&](EventIndex index) {
+    return injected.events()[index].call == static_cast<std::uint16_t>(Cause::cancel);
+  });
+  for (const auto& [id, task] : injected.tasks) {
+    operation.cleanup_boundaries +=
+        std::ranges::count_if(task.suspensions, &Suspension::cleaning_up);
+  }
+  return operation;
+}
+
+}  // namespace halfdone

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <optional>
+#include <set>
+
+#include "replayer/analysis/timeline.hpp"
+
+namespace halfdone {
+
+// The work that an injection cut off, in the injected run.
+struct Operation {
+  Cause cause{};
+  const TimerLife* deadline = nullptr;
+  // Where the cancellation landed, from the outermost task to the one that did the waiting. Empty
+  // if a deadline passed and nothing was cancelled.
+  std::vector<const Suspension*> landing;
+  // Where the task that the injection names was waiting.
+  const Suspension* anchor = nullptr;
+  std::set<TaskId> tasks;
+
+  EventIndex began = 0;
+  EventIndex landed = 0;
+  EventIndex settled = kNoEvent;  // the clean-up was over
+
+  // Whether it was ever cancelled with no canceller of the program's own behind it.
+  bool forced = false;
+  std::uint32_t cleanup_boundaries = 0;
+};
+
+// Nothing if the run has no injection.
+std::optional<Operation> find_operation(const Timeline& injected, const Timeline& baseline);
+
+// The task, and all that it started from `since` on, with what those started.
+std::set<TaskId> family_of(const Timeline& timeline, TaskId task, EventIndex since,
+                           EventIndex until);
+
+}  // namespace halfdone

@@ -1,0 +1,34 @@
+#include "replayer/analysis/peers.hpp"
+
+#include <sys/syscall.h>
+
+#include <algorithm>
+
+#include "recorder/probe/address.hpp"
+
+namespace halfdone {
+
+Peers find_peers(const RecordedRun& run) {
+  Peers peers;
+  for (const auto& [id, process] : run.processes) {
+    for (const Resource& resource : process.definitions.resources) {
+      if (resource.endpoint == Endpoint::connected && !resource.name.empty()) {
+        peers.outside.insert(resource.name);
+      }
+    }
+    for (std::size_t index = 0; index < process.events.size(); ++index) {
+      const Event event = process.events[index];
+      if (event.kind == EventKind::bound) {
+        peers.own.emplace(event.data);
+        peers.exclusive = peers.exclusive || event.detail != 0;
+      }
+    }
+  }
+  std::erase_if(peers.outside, [&](const std::string& name) {
+    return std::ranges::any_of(probe::bindings_for(name),
+                               [&](const std::string& bound) { return peers.own.contains(bound); });
+  });
+  return peers;
+}
+
+}  // namespace halfdone

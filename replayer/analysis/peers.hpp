@@ -1,0 +1,19 @@
+#pragma once
+
+#include <set>
+#include <string>
+
+#include "recorder/launch/recorded_run.hpp"
+
+namespace halfdone {
+
+// Whom a run talked to.
+struct Peers {
+  std::set<std::string> outside;  // addresses that no process of the run had bound
+  std::set<std::string> own;      // those that one had
+  bool exclusive = false;         // it binds a fixed address, so two runs would collide
+};
+
+Peers find_peers(const RecordedRun& run);
+
+}  // namespace halfdone

@@ -1,0 +1,30 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+
+#include "formats/model.hpp"
+
+namespace halfdone {
+
+// Recorded bytes in quotes, with escapes, cut to a length that fits a line.
+std::string quote_bytes(std::string_view bytes);
+
+// "4 s", "250 ms"
+std::string describe_duration(Nanoseconds time);
+
+// "1 byte", "2 bytes"
+std::string count_of(std::uint64_t count, std::string_view noun);
+
+// "redis/asyncio/connection.py:782": the path without the part that says where it is installed.
+std::string describe_place(const Frame& frame, std::string_view directory);
+
+// "exited with status 1"
+std::string describe_ending(const Ending& ending);
+
+std::string_view name_of(Grade grade);
+std::string_view name_of(Fate fate);
+std::string_view name_of(Cause cause);
+std::string_view name_of(Moment moment);
+
+}  // namespace halfdone

@@ -1,0 +1,38 @@
+#pragma once
+
+#include <chrono>
+#include <cstddef>
+#include <optional>
+#include <string>
+#include <vector>
+
+// Each returns its exit status, or throws with a message that names the cause.
+namespace halfdone::cli {
+
+inline constexpr const char* kDefaultRecording = "recording.halfdone";
+
+enum ExploreStatus : int { kNoFinding = 0, kFinding = 1, kFailed = 2, kNoFullAnswer = 3 };
+
+struct Options {
+  std::string file;
+  std::string output;
+  std::string json;
+  std::vector<std::string> command;
+  std::size_t finding = 0;
+  std::string cancel_at;
+  std::size_t process = 0;
+  unsigned jobs = 0;
+  std::optional<std::chrono::nanoseconds> budget;
+  bool live = false;
+  bool offline = false;
+  bool exhaustive = false;
+  bool trust = false;
+};
+
+int record_command(const Options& options);
+int replay_command(const Options& options);
+int explore_command(const Options& options);
+int show_command(const Options& options);
+int doctor_command(const Options& options);
+
+}  // namespace halfdone::cli

@@ -1,0 +1,45 @@
+#include "replayer/cli/consent.hpp"
+
+#include <fmt/format.h>
+
+#include "recorder/launch/recording_file.hpp"
+#include "replayer/cli/terminal.hpp"
+
+namespace halfdone::cli {
+
+void require_trust(const Reader& reader, const Options& options, const Command& command,
+                   const std::vector<Variable>& variables) {
+  if (options.trust || reader.sealed_by(user_key())) {
+    return;
+  }
+  std::string text = fmt::format(
+      "{} was not made by you. Running it executes:\n  program      {}\n  arguments    {}\n  in "
+      "folder    {}",
+      options.file, shell_words({command.executable}), shell_words(command.arguments),
+      shell_words({command.directory}));
+  for (const Variable& variable : variables) {
+    if (variable.value) {
+      text += "\n  environment  " + shell_words({variable.name + "=" + *variable.value});
+    }
+  }
+  say(text);
+  if (!ask("Run it?")) {
+    throw std::runtime_error("not run; pass --trust if you trust it");
+  }
+}
+
+std::optional<std::string> refusal_of_peers(const Peers& peers, const Options& options) {
+  if (peers.outside.empty() || options.live) {
+    return std::nullopt;
+  }
+  const std::string names = fmt::format("{}", fmt::join(peers.outside, ", "));
+  if (!options.offline &&
+      ask(fmt::format(
+          "The program talks to {}. Run it again against that, cancelling its requests half way?",
+          names))) {
+    return std::nullopt;
+  }
+  return fmt::format("injected runs need {}, and may reach it only with --live", names);
+}
+
+}  // namespace halfdone::cli

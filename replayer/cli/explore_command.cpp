@@ -1,0 +1,154 @@
+#include <fmt/core.h>
+#include <sched.h>
+
+#include <algorithm>
+#include <iostream>
+
+#include "recorder/launch/executable.hpp"
+#include "recorder/launch/interrupt.hpp"
+#include "recorder/launch/recording_file.hpp"
+#include "replayer/analysis/text.hpp"
+#include "replayer/cli/commands.hpp"
+#include "replayer/cli/consent.hpp"
+#include "replayer/cli/json_report.hpp"
+#include "replayer/cli/report.hpp"
+#include "replayer/cli/run_summary.hpp"
+#include "replayer/cli/terminal.hpp"
+#include "replayer/explore/explorer.hpp"
+#include "replayer/runs/relaunch.hpp"
+
+namespace halfdone::cli {
+namespace {
+
+unsigned usable_cores() {
+  cpu_set_t cores;
+  return sched_getaffinity(0, sizeof cores, &cores) == 0 ? CPU_COUNT(&cores) : 1;
+}
+
+std::string output_path(const Options& options) {
+  if (!options.output.empty() || options.file.empty()) {
+    return options.output.empty() ? kDefaultRecording : options.output;
+  }
+  return std::filesystem::path(options.file).stem().string() + "-explored.halfdone";
+}
+
+// Why no injection can be judged against this baseline, if so.
+std::optional<std::string> why_unusable(const RecordedRun& baseline) {
+  if (interrupt::received() != 0) {
+    return "it was interrupted";
+  }
+  if (baseline.run.ending != Ending{Ending::How::exited, 0}) {
+    return fmt::format("the baseline {}, and exploring needs a run that passes",
+                       describe_ending(baseline.run.ending));
+  }
+  for (const auto& [id, process] : baseline.processes) {
+    const auto& notices = process.definitions.notices;
+    const auto unfollowed = std::ranges::find(notices, NoticeKind::unfollowed, &Notice::kind);
+    if (unfollowed != notices.end() && process.process.tasks > 0) {
+      return unfollowed->text;
+    }
+  }
+  return std::nullopt;
+}
+
+void show_progress(const Progress& progress) {
+  show_status(fmt::format("halfdone: {} of {}, {}", progress.done,
+                          count_of(progress.planned, "injection"),
+                          count_of(progress.findings, "finding")));
+}
+
+Explored explore(const RecordedRun& baseline, Launch launch, const Options& options) {
+  if (const auto why = why_unusable(baseline)) {
+    return {{.shortfall = *why}};
+  }
+  Explorer explorer(baseline,
+                    {options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive});
+  if (explorer.planned() == 0) {
+    return {{.shortfall = "nothing to inject: the command ran no asyncio task that waits"}};
+  }
+  launch.standard_streams.fill(nowhere());
+  LiveRunner runner(baseline, std::move(launch));
+  if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
+    return std::move(explorer).give_up(*refusal);
+  }
+  show_progress({0, explorer.planned(), 0});
+  Explored explored = std::move(explorer).explore(runner, show_progress);
+  show_status("");
+  const std::vector<Notice> notices = baseline.notices();
+  const auto unfollowed = std::ranges::find(notices, NoticeKind::unfollowed, &Notice::kind);
+  if (explored.exploration.shortfall.empty() && unfollowed != notices.end()) {
+    explored.exploration.shortfall = unfollowed->text;
+  }
+  return explored;
+}
+
+int status_of(const Exploration& exploration) {
+  if (std::ranges::count(exploration.findings, Grade::confirmed, &Finding::grade) > 0) {
+    return kFinding;
+  }
+  return exploration.shortfall.empty() && tally(exploration).inconclusive == 0 ? kNoFinding
+                                                                               : kNoFullAnswer;
+}
+
+}  // namespace
+
+int explore_command(const Options& options) {
+  if (options.file.empty() == options.command.empty()) {
+    throw std::runtime_error("explore takes either a recording, or a command after --");
+  }
+  require_json_path(options.json);
+  Launch launch;
+  RecordedRun given;
+  if (options.file.empty()) {
+    launch.command = find_command(options.command);
+  } else {
+    const Reader reader(options.file);
+    given = read_run(reader, 0);
+    const std::vector<Variable> variables = variables_of(given);
+    launch = {.command = command_here(given.run.command),
+              .environment = environment_with(variables)};
+    require_trust(reader, options, launch.command, variables);
+  }
+  if (options.budget) {
+    launch.stop_at = std::chrono::steady_clock::now() + *options.budget;
+  }
+  if (options.json == "-") {
+    launch.standard_streams[1] = STDERR_FILENO;
+  }
+
+  RecordingFile file(output_path(options));
+  const auto sink = file.sink_for(0);
+  interrupt::install();
+  const OrphanKeeper orphans;
+  RecordedRun fresh(RecordedRun::Keep::everything, sink.get());
+  if (options.file.empty()) {
+    record_baseline(launch, fresh);
+  } else {
+    given.copy_to(*sink);
+  }
+  const RecordedRun& baseline = options.file.empty() ? fresh : given;
+  say_notices(baseline.notices());
+  say_hangs(baseline);
+
+  const Explored explored = explore(baseline, launch, options);
+  const Exploration& exploration = explored.exploration;
+  for (std::size_t index = 0; index < explored.witnesses.size(); ++index) {
+    explored.witnesses[index]->copy_to(*file.sink_for(exploration.findings[index].witness));
+  }
+  Context context{file.path(), launch.command.directory};
+  if (options.output.empty() && exploration.findings.empty()) {
+    file.discard();
+  } else {
+    file.write(exploration);
+    file.finish();
+    context.sources = Reader(file.path()).sources();
+  }
+  std::ranges::for_each(explored.remarks, say);
+  std::cerr << report(exploration, context);
+  if (!options.json.empty()) {
+    write_json(options.json, baseline, exploration);
+  }
+  return status_of(exploration);
+}
+
+}  // namespace halfdone::cli

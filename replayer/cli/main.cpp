@@ -1,0 +1,198 @@
+#include <fcntl.h>
+
+#include <CLI/CLI.hpp>
+#include <algorithm>
+#include <span>
+
+#include "recorder/probe/shared.hpp"
+#include "replayer/cli/commands.hpp"
+#include "replayer/cli/terminal.hpp"
+
+namespace halfdone::cli {
+namespace {
+
+struct Subcommand {
+  CLI::App* app;
+  int (*run)(const Options&);
+  int failure_status;
+  bool takes_command;
+};
+
+std::chrono::nanoseconds parse_duration(const std::string& text) {
+  static const std::map<std::string, double> units = {
+      {"", 1}, {"ms", 1e-3}, {"s", 1}, {"m", 60}, {"h", 3600}};
+  constexpr double kLongest = 1e9;
+  char* unit = nullptr;
+  const double amount = std::strtod(text.c_str(), &unit);
+  const auto scale = units.find(CLI::detail::to_lower(CLI::detail::trim_copy(unit)));
+  if (scale == units.end() || !(amount > 0 && amount * scale->second < kLongest)) {
+    throw CLI::ValidationError("--budget", "'" + text + "' is not a time such as 90s, 5m or 1h");
+  }
+  return std::chrono::nanoseconds(static_cast<std::int64_t>(amount * scale->second * 1e9));
+}
+
+const CLI::Validator kFromOne = CLI::Range(1, 1'000'000).description("");
+
+void add_recording(CLI::App& app, Options& options, bool required) {
+  app.add_option("FILE", options.file, "A recording")->required(required)->type_name("");
+}
+
+void add_json(CLI::App& app, Options& options) {
+  app.add_option("--json", options.json, "Write the report as JSON too; - is standard output")
+      ->type_name("PATH");
+}
+
+void add_trust(CLI::App& app, Options& options) {
+  app.add_flag("--trust", options.trust, "Run someone else's recording without asking");
+}
+
+Subcommand add_record(CLI::App& top, Options& options) {
+  CLI::App& app = *top.add_subcommand("record", "Run a command and record it");
+  app.add_option("-o,--output", options.output,
+                 std::string("The recording (default ") + kDefaultRecording + ")")
+      ->type_name("FILE");
+  app.footer(
+      R"(The command follows --. The exit status is its own; 124 if it hung, 125 if halfdone failed.
+
+Example:
+  halfdone record -o cache.halfdone -- pytest tests/test_cache.py)");
+  return {&app, record_command, probe::kFailedStatus, true};
+}
+
+Subcommand add_replay(CLI::App& top, Options& options) {
+  CLI::App& app =
+      *top.add_subcommand("replay", "Run a recording again, exactly and with no server");
+  add_recording(app, options, true);
+  auto* finding =
+      app.add_option("--finding", options.finding, "Replay the run that shows this finding")
+          ->type_name("N")
+          ->check(kFromOne);
+  auto* cancel = app.add_option("--cancel-at", options.cancel_at,
+                                "Run it again with this injection, or cancel at this boundary")
+                     ->type_name("ID")
+                     ->excludes(finding)
+                     ->transform(CLI::detail::to_lower);
+  auto* live = app.add_flag("--live", options.live,
+                            "Run against the real peers, and not from the recording");
+  app.add_option("--process", options.process, "Replay this process (default: the one with tasks)")
+      ->type_name("N")
+      ->check(kFromOne)
+      ->excludes(finding, cancel, live);
+  app.add_option("-o,--output", options.output, "Record this run too")->type_name("FILE");
+  add_trust(app, options);
+  app.footer(
+      R"(A command after -- runs in place of the recorded one. The exit status is the program's own;
+124 if it hung, 125 if halfdone failed or refused, or the replay diverged.
+
+Examples:
+  halfdone replay cache.halfdone --finding 1
+  halfdone replay cache.halfdone --cancel-at 7kq2mzx4 --live
+  halfdone replay cache.halfdone -- .venv/bin/python program.py)");
+  return {&app, replay_command, probe::kFailedStatus, true};
+}
+
+Subcommand add_explore(CLI::App& top, Options& options) {
+  CLI::App& app =
+      *top.add_subcommand("explore", "Cancel at each boundary, and report what was left half done");
+  add_recording(app, options, false);
+  app.add_option("-o,--output", options.output,
+                 "The recording (default: one is kept if there is a finding)")
+      ->type_name("FILE");
+  add_json(app, options);
+  app.add_option("-j,--jobs", options.jobs,
+                 "Runs side by side, where they share no server (default: all cores)")
+      ->type_name("N")
+      ->check(kFromOne);
+  app.add_option_function<std::string>(
+         "--budget", [&](const std::string& text) { options.budget = parse_duration(text); },
+         "Stop after this long, such as 90s or 5m")
+      ->type_name("TIME");
+  auto* live = app.add_flag("--live", options.live,
+                            "Let injected runs reach the peers that the program used");
+  app.add_flag("--offline", options.offline, "Reach no outside peer, and never ask")
+      ->excludes(live);
+  app.add_flag("--exhaustive", options.exhaustive,
+               "Try every repeat of a loop and every step of a wait");
+  add_trust(app, options);
+  app.footer(
+      R"(Give a recording, or a command after --. The exit status is 0 for no confirmed finding, 1 for one,
+2 if halfdone failed, and 3 for no full answer.
+
+Examples:
+  halfdone explore -- pytest tests/test_cache.py
+  halfdone explore --live -o cache.halfdone -- python program.py)");
+  return {&app, explore_command, kFailed, true};
+}
+
+Subcommand add_show(CLI::App& top, Options& options) {
+  CLI::App& app = *top.add_subcommand("show", "List a recording's tasks, boundaries and findings");
+  add_recording(app, options, true);
+  add_json(app, options);
+  app.footer("Nothing in the recording is executed.\n\nExample:\n  halfdone show cache.halfdone");
+  return {&app, show_command, kFailed, false};
+}
+
+Subcommand add_doctor(CLI::App& top) {
+  CLI::App& app =
+      *top.add_subcommand("doctor", "Say what works on this machine, and what its kernel enforces");
+  app.footer("Example:\n  halfdone doctor");
+  return {&app, doctor_command, kFailed, false};
+}
+
+int run(std::span<char*> words) {
+  Options options;
+  CLI::App top(
+      "halfdone records a test, runs it again with cancellation injected at each await,\n"
+      "and shows what was left half done.\n",
+      "halfdone");
+  top.set_version_flag("--version", "halfdone " HALFDONE_VERSION);
+  top.require_subcommand(0, 1);
+  const Subcommand subcommands[] = {add_explore(top, options), add_replay(top, options),
+                                    add_record(top, options), add_show(top, options),
+                                    add_doctor(top)};
+  top.footer(R"(Examples:
+  halfdone explore -o cache.halfdone -- pytest tests/test_cache.py
+  halfdone replay cache.halfdone --finding 1)");
+
+  const auto dashes = std::ranges::find(words, std::string_view("--"));
+  options.command.assign(dashes == words.end() ? dashes : dashes + 1, words.end());
+  const auto* chosen = std::ranges::find_if(subcommands, [&](const Subcommand& one) {
+    return words.size() > 1 && one.app->get_name() == words[1];
+  });
+  const bool known = chosen != std::end(subcommands);
+  try {
+    top.parse(static_cast<int>(dashes - words.begin()), words.data());
+    if (!known) {
+      std::cerr << top.help();
+      return kFailed;
+    }
+    if (!chosen->takes_command && !options.command.empty()) {
+      throw std::runtime_error(chosen->app->get_name() + " takes no command");
+    }
+    return chosen->run(options);
+  } catch (const CLI::Success& done) {
+    return top.exit(done);
+  } catch (const CLI::ParseError& error) {
+    const bool stray =
+        dynamic_cast<const CLI::ExtrasError*>(&error) != nullptr && known && chosen->takes_command;
+    say(std::string(error.what()) + (stray ? " (a command to run goes after --)" : "") +
+        "; see halfdone " + (known ? chosen->app->get_name() + " " : "") + "--help");
+  } catch (const std::exception& error) {
+    show_status("");
+    say(error.what());
+  }
+  return known ? chosen->failure_status : kFailed;
+}
+
+}  // namespace
+}  // namespace halfdone::cli
+
+int main(int count, char** words) {  // NOLINT(bugprone-exception-escape)
+  // With a standard stream closed, one of halfdone's own files would take its number.
+  for (int stream = 0; stream < 3; ++stream) {
+    if (fcntl(stream, F_GETFD) < 0) {
+      open("/dev/null", O_RDWR);
+    }
+  }
+  return halfdone::cli::run({words, static_cast<std::size_t>(count)});
+}

@@ -1,0 +1,149 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <memory>
+
+#include "recorder/launch/executable.hpp"
+#include "recorder/launch/interrupt.hpp"
+#include "recorder/launch/recording_file.hpp"
+#include "replayer/analysis/text.hpp"
+#include "replayer/cli/commands.hpp"
+#include "replayer/cli/consent.hpp"
+#include "replayer/cli/run_summary.hpp"
+#include "replayer/cli/terminal.hpp"
+#include "replayer/explore/plan.hpp"
+#include "replayer/runs/relaunch.hpp"
+#include "replayer/runs/runs.hpp"
+
+namespace halfdone::cli {
+namespace {
+
+// The recorded launch once the user trusts it, or else the user's own command.
+Launch choose_launch(const Reader& reader, const Options& options, const Command& recorded,
+                     std::vector<Variable> variables) {
+  if (options.command.empty()) {
+    const Command command = command_here(recorded);
+    require_trust(reader, options, command, variables);
+    return {.command = command, .environment = environment_with(variables)};
+  }
+  std::erase_if(variables, can_load_code);
+  return {.command = find_command(options.command), .environment = environment_with(variables)};
+}
+
+std::unique_ptr<RecordingFile> open_output(const Options& options) {
+  return options.output.empty() ? nullptr : std::make_unique<RecordingFile>(options.output);
+}
+
+void save(RecordingFile* file, const RecordedRun& run) {
+  if (file != nullptr) {
+    run.copy_to(*file->sink_for(0));
+    file->finish();
+  }
+}
+
+bool has_diverged(const RecordedRun& run) {
+  return std::ranges::count(run.notices(), NoticeKind::divergence, &Notice::kind) > 0;
+}
+
+int replay_exactly(const Reader& reader, const Options& options, RunId id, ProcessId process) {
+  const RecordedRun recorded = read_run(reader, id);
+  if (process == 0) {
+    process = main_process(recorded);
+  } else if (!recorded.processes.contains(process)) {
+    throw std::runtime_error(
+        fmt::format("{} has no process {}; halfdone show lists them", options.file, process));
+  }
+  const auto chain = recorded.fork_chain(process);
+  Launch launch =
+      choose_launch(reader, options, chain.front()->process.command, variables_of(chain));
+  launch.standard_streams[0] = nowhere();
+  const auto file = open_output(options);
+
+  interrupt::install();
+  const OrphanKeeper orphans;
+  RecordedRun replayed;
+  const Ending ending =
+      replay(launch, !options.command.empty(), recorded, process, file == nullptr, replayed);
+  save(file.get(), replayed);
+  say_notices(replayed.notices());
+  const Ending& original = chain.back()->process.ending;
+  if (has_diverged(replayed)) {
+    for (const Notice& notice : chain.back()->definitions.notices) {
+      if (notice.kind == NoticeKind::unfollowed) {
+        say("while it was recorded, " + notice.text);
+      }
+    }
+    return probe::kFailedStatus;
+  }
+  if (ending != original && original.how != Ending::How::replaced && interrupt::received() == 0) {
+    throw std::runtime_error(
+        fmt::format("the replay diverged: the program {}, and in the recording it {}",
+                    describe_ending(ending), describe_ending(original)));
+  }
+  say_hangs(ending.how == Ending::How::hung ? recorded : RecordedRun());
+  return exit_status(ending);
+}
+
+// Runs the command for real, steered along the baseline, with or without an injection.
+int run_live(const Reader& reader, const Options& options, const std::string& injection) {
+  const RecordedRun baseline = read_run(reader, 0);
+  std::optional<PlannedInjection> planned;
+  for (const auto& [id, process] : baseline.processes) {
+    if (!planned && !injection.empty() && process.process.tasks > 0) {
+      planned = find_injection(Timeline(baseline, process), injection);
+    }
+  }
+  if (!planned && !injection.empty()) {
+    throw std::runtime_error(
+        fmt::format("{} has no boundary or injection {} to cancel at; halfdone show lists them",
+                    options.file, injection));
+  }
+  LiveRunner runner(baseline,
+                    choose_launch(reader, options, baseline.run.command, variables_of(baseline)));
+  if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
+    throw std::runtime_error(*refusal);
+  }
+  const auto file = open_output(options);
+
+  interrupt::install();
+  const OrphanKeeper orphans;
+  const ProcessId process = planned ? planned->injection.process : main_process(baseline);
+  const RecordedRun run =
+      planned ? runner.run(process, planned->thread, planned->trigger, planned->injection).run
+              : runner.run(process, 1, {}, std::nullopt).run;
+  save(file.get(), run);
+  say_notices(run.notices());
+  say_hangs(run);
+  const RecordedProcess* target = run.with_lineage(baseline.processes.at(process).process.lineage);
+  if (target == nullptr || (planned && Timeline(run, *target).injections.empty())) {
+    throw std::runtime_error("the run did not reach the boundary, so nothing was cancelled");
+  }
+  if (run.run.ending.how == Ending::How::stopped) {
+    throw std::runtime_error("the run did not settle, and was stopped");
+  }
+  return exit_status(target->process.ending);
+}
+
+}  // namespace
+
+int replay_command(const Options& options) {
+  const Reader reader(options.file);
+  const std::vector<Finding> findings = reader.exploration().value_or(Exploration{}).findings;
+  if (options.finding > findings.size()) {
+    throw std::runtime_error(fmt::format("{} has {}, so there is no finding {}", options.file,
+                                         count_of(findings.size(), "finding"), options.finding));
+  }
+  const auto finding = options.finding > 0
+                           ? findings.begin() + static_cast<std::ptrdiff_t>(options.finding - 1)
+                           : std::ranges::find(findings, options.cancel_at,
+                                               [](const Finding& one) { return one.injection.id; });
+  if (finding != findings.end()) {
+    return options.live ? run_live(reader, options, finding->injection.id)
+                        : replay_exactly(reader, options, finding->witness, finding->process);
+  }
+  return options.live || !options.cancel_at.empty()
+             ? run_live(reader, options, options.cancel_at)
+             : replay_exactly(reader, options, 0, options.process);
+}
+
+}  // namespace halfdone::cli

@@ -1,0 +1,141 @@
+#include "replayer/cli/report.hpp"
+
+#include <fmt/format.h>
+
+#include <algorithm>
+#include <map>
+#include <sstream>
+
+#include "replayer/analysis/ledger.hpp"
+#include "replayer/analysis/text.hpp"
+#include "replayer/cli/terminal.hpp"
+
+namespace halfdone::cli {
+namespace {
+
+constexpr std::size_t kMostReasons = 5;
+constexpr std::size_t kMostOwnFrames = 4;
+
+// A label, with lines of text in a column beside it.
+std::string row(std::string_view label, const std::vector<std::string>& texts) {
+  std::string rows;
+  for (const std::string& text : texts) {
+    std::istringstream lines(text);
+    for (std::string line; std::getline(lines, line); label = "") {
+      rows += fmt::format("  {:<14}{}\n", label, line);
+    }
+  }
+  return rows;
+}
+
+std::string source_line(const std::vector<SourceFile>& sources, const Frame& frame) {
+  const auto file = std::ranges::find(sources, frame.file, &SourceFile::path);
+  if (file == sources.end() || !file->lines.contains(frame.line)) {
+    return frame.function;
+  }
+  const std::string& line = file->lines.at(frame.line);
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+}
+
+// The innermost frame outside the runtime, then the program's own.
+std::string describe_stack(const Finding& finding, const std::vector<SourceFile>& sources,
+                           const std::string& directory) {
+  const auto& stack = finding.stack;
+  auto first = std::ranges::find_if(
+      stack, [](const Frame& frame) { return frame.origin != Origin::runtime; });
+  // With no library in between, the runtime's function that the program called is the operation.
+  if (first != stack.begin() && (first == stack.end() || first->origin == Origin::program)) {
+    --first;
+  }
+  std::vector<std::pair<std::string, std::string>> shown;
+  std::size_t width = 0;
+  for (auto frame = first; frame != stack.end() && shown.size() <= kMostOwnFrames; ++frame) {
+    if (frame == first || frame->origin == Origin::program) {
+      shown.emplace_back(describe_place(*frame, directory), frame->origin == Origin::program
+                                                                ? source_line(sources, *frame)
+                                                                : frame->function);
+      width = std::max(width, shown.back().first.size());
+    }
+  }
+  std::string text;
+  for (const auto& [place, what] : shown) {
+    text += fmt::format("  {:>12}  {:<{}}  {}\n", text.empty() ? "cancelled at" : "from", place,
+                        width, what);
+  }
+  return text;
+}
+
+std::string describe_finding(const Finding& finding, std::size_t number, std::size_t injections,
+                             const Context& context) {
+  std::string text = fmt::format("finding {}: {} ({}), shown by {} of {}\n", number, finding.kind,
+                                 name_of(finding.grade), finding.shownBy.size(),
+                                 count_of(injections, "injection"));
+  text += describe_stack(finding, context.sources, context.directory);
+  text += row("", {finding.circumstance});
+  std::vector<std::string> leaks;
+  std::ranges::transform(finding.leaks, std::back_inserter(leaks), &Effect::summary);
+  text += row("half done", leaks);
+  text += row("then", finding.harm);
+  text += row("to fix", {std::string(remedy_for(finding.kind))});
+  text +=
+      row("run it",
+          {shell_words({"halfdone", "replay", context.file, "--finding", std::to_string(number)})});
+  return text + "\n";
+}
+
+std::string describe_doubts(const Exploration& exploration) {
+  std::map<std::string_view, std::vector<const Verdict*>> by_reason;
+  for (const Verdict& verdict : exploration.verdicts) {
+    if (verdict.grade == Grade::inconclusive && verdict.reason != exploration.shortfall) {
+      by_reason[verdict.reason].push_back(&verdict);
+    }
+  }
+  std::string text;
+  std::size_t shown = 0;
+  for (const auto& [reason, verdicts] : by_reason) {
+    if (shown++ == kMostReasons) {
+      return text + "  and more, which --json lists\n";
+    }
+    text += fmt::format("  {} inconclusive, such as {}: {}\n", verdicts.size(),
+                        verdicts.front()->injection.id, reason);
+  }
+  return text;
+}
+
+}  // namespace
+
+Tally tally(const Exploration& exploration) {
+  const auto count = [&](Grade grade) {
+    return static_cast<std::size_t>(
+        std::ranges::count(exploration.verdicts, grade, &Verdict::grade));
+  };
+  return {exploration.verdicts.size(), count(Grade::clean), count(Grade::confirmed),
+          count(Grade::suspected), count(Grade::inconclusive)};
+}
+
+std::string report(const Exploration& exploration, const Context& context) {
+  const Tally runs = tally(exploration);
+  std::string text;
+  for (std::size_t index = 0; index < exploration.findings.size(); ++index) {
+    text += describe_finding(exploration.findings[index], index + 1, runs.total, context);
+  }
+  if (runs.total > 0) {
+    const std::size_t findings = exploration.findings.size();
+    text += fmt::format("{} from {} at {}: {} clean, {} confirmed, {} suspected, {} inconclusive\n",
+                        findings == 0 ? "no finding" : count_of(findings, "finding"),
+                        count_of(runs.total, "injection"),
+                        count_of(exploration.boundaries.size(), "boundary"), runs.clean,
+                        runs.confirmed, runs.suspected, runs.inconclusive);
+  }
+  text += describe_doubts(exploration);
+  if (exploration.skipped > 0) {
+    text += fmt::format("  {} more left out as repeats or dead ends; --exhaustive tries them too\n",
+                        exploration.skipped);
+  }
+  if (!exploration.shortfall.empty()) {
+    text += fmt::format("no full answer: {}\n", exploration.shortfall);
+  }
+  return printable(text);
+}
+
+}  // namespace halfdone::cli

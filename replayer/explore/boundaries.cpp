@@ -1,0 +1,145 @@
+#include "replayer/explore/boundaries.hpp"
+
+#include <algorithm>
+#include <set>
+
+#include "recorder/probe/hash.hpp"
+
+namespace halfdone {
+namespace {
+
+using probe::mix;
+
+// A protocol's callbacks may take this many turns to wake the task that waits for the bytes.
+constexpr int kWakeTurns = 2;
+constexpr std::size_t kFarthestWake = 256;
+
+std::string encode(std::uint64_t hash) {
+  constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";
+  std::string id(8, '0');
+  for (char& digit : id) {
+    digit = kDigits[hash % kDigits.size()];
+    hash /= kDigits.size();
+  }
+  return id;
+}
+
+std::uint64_t hash_of(const Timeline& timeline, const Suspension& suspension) {
+  // Not the process's lineage, which would change with the launcher.
+  const std::uint64_t task = timeline.task(suspension.task)->task.lineage;
+  return mix(mix(mix(timeline.ordinal(), task), suspension.site), suspension.occurrence);
+}
+
+// The tasks that resume in the turn after a callback read these bytes, having waited since before.
+std::vector<const TaskLife*> woken_by(const Timeline& timeline, const Movement& read) {
+  std::vector<const TaskLife*> woken;
+  const EventIndex end = std::min<EventIndex>(timeline.events().size(), read.at + kFarthestWake);
+  int turns = 0;
+  for (EventIndex at = read.at; at < end; ++at) {
+    const Event event = timeline.events()[at];
+    if (event.kind == EventKind::poll && event.call != 0 &&
+        (++turns > kWakeTurns || !woken.empty())) {
+      break;
+    }
+    const TaskLife* task =
+        event.kind == EventKind::resume && turns > 0 ? timeline.task(event.subject) : nullptr;
+    if (task != nullptr && task->suspension_by(at).at < read.at) {
+      woken.push_back(task);
+    }
+  }
+  return woken;
+}
+
+void add_edges_of_writes(const Timeline& timeline, const Movement& read,
+                         std::set<std::uint32_t>& cuts) {
+  std::string_view rest = read.bytes;
+  const EventIndex first = read.at - std::min<EventIndex>(read.at, kFarthestWake);
+  for (EventIndex at = read.at; at-- > first;) {
+    const Event event = timeline.events()[at];
+    if (event.kind == EventKind::send && event.value > 0 && rest.ends_with(event.data)) {
+      rest.remove_suffix(event.data.size());
+      cuts.insert(rest.size());
+    }
+  }
+}
+
+}  // namespace
+
+std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
+  std::vector<LatentPlace> places;
+  for (const auto& [id, resource] : timeline.resources) {
+    if (resource.resource.type == ResourceType::file) {
+      continue;
+    }
+    for (const Movement& movement : resource.movements) {
+      // An event loop wakes itself with zeros, which are no message.
+      if (movement.size < 2 || (resource.resource.name.empty() && movement.task == 0 &&
+                                movement.bytes.find_first_not_of('\0') == std::string_view::npos)) {
+        continue;
+      }
+      std::vector<const TaskLife*> tasks;
+      if (const TaskLife* task = timeline.task(movement.task)) {
+        tasks.push_back(task);
+      } else if (!movement.outgoing) {
+        tasks = woken_by(timeline, movement);
+      }
+      for (const TaskLife* task : tasks) {
+        places.push_back({&resource, &movement, task, &task->suspension_by(movement.at), 0});
+      }
+    }
+  }
+  std::ranges::stable_sort(places, {}, [](const LatentPlace& place) { return place.movement->at; });
+  std::unordered_map<const Suspension*, std::uint32_t> counts;
+  for (LatentPlace& place : places) {
+    place.ordinal = counts[place.before]++;
+  }
+  return places;
+}
+
+std::string boundary_id(const Timeline& timeline, const Suspension& suspension) {
+  return encode(hash_of(timeline, suspension));
+}
+
+std::string boundary_id(const Timeline& timeline, const LatentPlace& place) {
+  return encode(mix(hash_of(timeline, *place.before), place.ordinal));
+}
+
+std::vector<Boundary> list_boundaries(const Timeline& timeline) {
+  std::vector<Boundary> boundaries;
+  const ProcessId process = timeline.process().id;
+  for (const auto& [id, task] : timeline.tasks) {
+    for (const Suspension& suspension : task.suspensions) {
+      if (suspension.stack != 0) {
+        boundaries.push_back(
+            {boundary_id(timeline, suspension), process, id, suspension.stack, suspension.at});
+      }
+    }
+  }
+  for (const LatentPlace& place : find_latent_places(timeline)) {
+    const Suspension* next =
+        place.movement->task != 0 ? place.task->suspension_after(place.movement->at) : nullptr;
+    boundaries.push_back({boundary_id(timeline, place), process, place.task->task.id,
+                          (next != nullptr ? next : place.before)->stack, place.movement->at,
+                          true});
+  }
+  std::ranges::stable_sort(boundaries, {}, &Boundary::event);
+  return boundaries;
+}
+
+std::vector<std::uint32_t> cuts_for(const Timeline& timeline, const LatentPlace& place) {
+  const Movement& movement = *place.movement;
+  const auto size = static_cast<std::uint32_t>(movement.size);
+  std::set<std::uint32_t> cuts{1, size / 2, size - 1};
+  for (std::size_t end = movement.bytes.find('\n'); end != std::string_view::npos;
+       end = movement.bytes.find('\n', end + 1)) {
+    cuts.insert(end + 1);
+  }
+  if (!movement.outgoing) {
+    add_edges_of_writes(timeline, movement, cuts);
+  }
+  cuts.erase(0);
+  cuts.erase(size);
+  return {cuts.begin(), cuts.end()};
+}
+
+}  // namespace halfdone

@@ -1,0 +1,32 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "replayer/analysis/timeline.hpp"
+
+namespace halfdone {
+
+// A transfer that finished at once, and that a task made or was woken by.
+struct LatentPlace {
+  const ResourceLife* resource;
+  const Movement* movement;
+  const TaskLife* task;
+  const Suspension* before;  // the task's last suspension
+  std::uint32_t ordinal;     // among the task's since then
+};
+
+// In order of position.
+std::vector<LatentPlace> find_latent_places(const Timeline& timeline);
+
+// Ids are made of lineage, site and occurrence, so they are the same in every run of the same code.
+std::string boundary_id(const Timeline& timeline, const Suspension& suspension);
+std::string boundary_id(const Timeline& timeline, const LatentPlace& place);
+
+std::vector<Boundary> list_boundaries(const Timeline& timeline);
+
+// The sizes at which to cut a transfer: the first byte, the middle, all but the last byte, each
+// line end, and each edge between the writes of a peer in the same process.
+std::vector<std::uint32_t> cuts_for(const Timeline& timeline, const LatentPlace& place);
+
+}  // namespace halfdone

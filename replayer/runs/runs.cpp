@@ -1,0 +1,204 @@
+#include "replayer/runs/runs.hpp"
+
+#include <fcntl.h>
+#include <fmt/core.h>
+#include <sys/mman.h>
+
+#include "recorder/probe/clock.hpp"
+#include "recorder/probe/hash.hpp"
+#include "replayer/runs/log_file.hpp"
+
+namespace halfdone {
+namespace {
+
+using probe::kMillisecond;
+using probe::kSecond;
+using world::Brief;
+using world::Mode;
+
+constexpr ResourceId kStandardInput = 3;  // as probe/resources.cpp numbers it
+
+template <std::size_t kSize>
+void set_text(char (&field)[kSize], std::string_view text) {
+  text.copy(field, kSize - 1);
+}
+
+// A run's shared memory with its brief, and the folder that takes its file changes.
+struct Stage {
+  explicit Stage(Mode mode) : brief(*static_cast<Brief*>(memory.replayer_area())) {
+    brief.mode = mode;
+    std::filesystem::create_directory(files);
+    set_text(brief.scratch, files.native());
+  }
+
+  SharedMemory memory;
+  Brief& brief;
+  Scratch scratch;
+  std::filesystem::path files = scratch.path() / "files";
+};
+
+// All limits are many times what the baseline needed.
+world::Patience patience_for(const RecordedProcess& process, Nanoseconds duration) {
+  Nanoseconds last_reading = 0;
+  Nanoseconds last_movement = 0;
+  Nanoseconds longest_quiet = 0;
+  std::uint64_t waits = 0;
+  for (std::size_t index = 0; index < process.events.size(); ++index) {
+    const Event event = process.events[index];
+    if (event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC) {
+      last_movement = last_movement == 0 ? event.value : last_movement;
+      last_reading = event.value;
+      longest_quiet = std::max(longest_quiet, last_reading - last_movement);
+    } else if (event.kind == EventKind::send || event.kind == EventKind::receive) {
+      last_movement = last_reading;
+    }
+    waits += event.kind == EventKind::poll || event.kind == EventKind::wait ? 1 : 0;
+  }
+  return {.stall = (1500 * kMillisecond) + (3 * longest_quiet),
+          .virtual_time = (120 * kSecond) + (10 * duration),
+          .timer_wakes = 1000 + (10 * waits),
+          .turns = 200'000 + (20 * waits)};
+}
+
+std::string read_from_standard_input(const RecordedRun& run) {
+  std::string input;
+  for (const auto& [id, process] : run.processes) {
+    for (std::size_t index = 0; index < process.events.size(); ++index) {
+      const Event event = process.events[index];
+      if (event.subject == kStandardInput && event.value > 0 &&
+          (event.kind == EventKind::receive || event.kind == EventKind::fileRead)) {
+        input += event.data.substr(0, event.value);
+      }
+    }
+    // Later processes may have been given an input of the run's own making.
+    if (!input.empty() || process.process.tasks > 0) {
+      break;
+    }
+  }
+  return input;
+}
+
+}  // namespace
+
+Run record(const Launch& launch, RunSink& sink) {
+  return supervise(launch, {}, SharedMemory(), sink);
+}
+
+Run record_baseline(Launch launch, RunSink& sink) {
+  const Stage stage(Mode::baseline);
+  launch.leaves_nothing = true;
+  return supervise(launch, {}, stage.memory, sink);
+}
+
+Ending replay(Launch launch, bool launched, const RecordedRun& recorded, ProcessId process,
+              bool outcome_only, RecordedRun& result) {
+  const Stage stage(Mode::replay);
+  const std::filesystem::path log = stage.scratch.path() / "log";
+  write_replay_log(log, recorded, process);
+  set_text(stage.brief.log, log.native());
+  const Command& original = recorded.processes.at(process).process.command;
+  if (launched && !original.arguments.empty()) {
+    set_text(stage.brief.program, world::program_name(original.arguments.front()));
+  }
+  stage.memory.control().outcome_only = outcome_only;
+
+  const Ruleset files = Ruleset::for_files(stage.files);
+  launch.leaves_nothing = true;
+  launch.confine = [&] {
+    forbid_sockets();
+    return files.enforce();
+  };
+  const Run run = supervise(launch, {.injection = recorded.run.injection}, stage.memory, result);
+  for (auto one = result.processes.rbegin(); one != result.processes.rend(); ++one) {
+    if (one->second.process.pid == stage.brief.replayed_pid) {
+      return one->second.process.ending;
+    }
+  }
+  if (run.ending.how == Ending::How::stopped) {
+    return run.ending;
+  }
+  throw std::runtime_error(fmt::format("the recording is of {}, and {} started no such program",
+                                       original.executable, launch.command.executable));
+}
+
+int nowhere() {
+  static const Descriptor null(
+      checked(open("/dev/null", O_RDWR | O_CLOEXEC), "cannot open /dev/null"));
+  return null.get();
+}
+
+LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch)
+    : baseline_(baseline),
+      launch_(std::move(launch)),
+      peers_(find_peers(baseline)),
+      ports_(Ruleset::for_ports(peers_)),
+      input_(read_from_standard_input(baseline)) {
+  launch_.detached = true;
+  launch_.leaves_nothing = true;
+  if (peers_.outside.size() > Brief::kMostAddresses / 2) {
+    throw std::runtime_error(fmt::format("the program used {} outside peers, and the limit is {}",
+                                         peers_.outside.size(), Brief::kMostAddresses / 2));
+  }
+}
+
+LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
+                                   const world::Trigger& trigger,
+                                   const std::optional<Injection>& injection) {
+  const Stage stage(Mode::live);
+  Brief& brief = stage.brief;
+  set_text(brief.log, steering_log(process, thread).native());
+  brief.target = baseline_.processes.at(process).process.lineage;
+  brief.thread = thread;
+  brief.trigger = trigger;
+  {
+    const std::scoped_lock lock(mutex_);
+    brief.patience = patience_.at(process);
+  }
+  for (const std::string& peer : peers_.outside) {
+    brief.addresses[brief.address_count++] = probe::mix(0, peer);
+  }
+
+  Launch launch = launch_;
+  const Descriptor input = recorded_input();
+  launch.standard_streams[0] = input.get();
+  const auto limit = std::chrono::steady_clock::now() +
+                     std::chrono::nanoseconds((30 * kSecond) + (10 * baseline_.run.duration));
+  launch.stop_at = std::min(limit, launch.stop_at.value_or(limit));
+  const Ruleset files = Ruleset::for_files(stage.files);
+  launch.confine = [&] {
+    const int error = files.enforce();
+    return error != 0 ? error : ports_.enforce();
+  };
+  Result result;
+  supervise(launch, {.injection = injection}, stage.memory, result.run);
+  result.reached = brief.reached;
+  return result;
+}
+
+std::filesystem::path LiveRunner::steering_log(ProcessId process, ThreadId thread) {
+  const std::scoped_lock lock(mutex_);
+  std::filesystem::path& path = log_paths_[{process, thread}];
+  if (path.empty()) {
+    path = logs_.path() / fmt::format("{}-{}", process, thread);
+    write_steering_log(path, baseline_.processes.at(process), thread);
+    patience_[process] = patience_for(baseline_.processes.at(process), baseline_.run.duration);
+  }
+  return path;
+}
+
+// A pipe where it fits in one, since an event loop cannot wait on a file.
+Descriptor LiveRunner::recorded_input() const {
+  int ends[2] = {};
+  checked(pipe2(ends, O_CLOEXEC), "cannot make a pipe");
+  Descriptor reading(ends[0]);
+  Descriptor writing(ends[1]);
+  if (fcntl(writing.get(), F_GETPIPE_SZ) < std::ssize(input_)) {
+    writing = Descriptor(checked(memfd_create("input", MFD_CLOEXEC), "cannot keep the input"));
+    reading = Descriptor(dup(writing.get()));
+  }
+  checked(write(writing.get(), input_.data(), input_.size()), "cannot keep the input");
+  lseek(reading.get(), 0, SEEK_SET);
+  return reading;
+}
+
+}  // namespace halfdone

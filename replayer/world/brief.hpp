@@ -1,0 +1,103 @@
+#pragma once
+
+#include <array>
+#include <atomic>
+#include <climits>
+#include <cstdint>
+
+#include "formats/model.hpp"
+#include "recorder/probe/shared.hpp"
+
+// What the halfdone process tells the probes of one run, in their shared memory.
+namespace halfdone::world {
+
+enum class Mode : std::uint8_t {
+  record,
+  baseline,  // a recording whose file changes go to the scratch folder
+  live,      // a baseline again, fenced in, steered, and perhaps with an injection
+  replay,
+};
+
+// Where and how a live run injects. It is told from one suspension of one task, the anchor, so
+// that it holds even where the run strays from its baseline.
+struct Trigger {
+  bool armed = false;
+  Cause cause{};
+  std::uint64_t task = 0;  // lineage
+  std::uint64_t site = 0;  // 0 for the task's start
+  std::uint32_t occurrence = 0;
+  std::uint32_t turn = 0;   // of the event loop, after the anchor
+  std::uint32_t timer = 0;  // which of the task's timers is the deadline
+  bool hold = false;        // keep from the program what that turn finds ready
+  bool late = false;
+  std::uint32_t again = 0;
+
+  // In place of `turn`: cut a transfer short, and inject once the program has dealt with the part.
+  std::uint32_t cut = 0;
+  EventKind cut_kind{};
+  ResourceId cut_resource = 0;
+  std::uint32_t cut_after = 0;  // transfers to let pass first
+
+  // A control does all of the above but cancel: its clock stops this far short of the deadline.
+  Nanoseconds short_by = 0;
+};
+
+// When a live run counts as hung.
+struct Patience {
+  Nanoseconds stall = 0;         // real time in which no outside peer said anything
+  Nanoseconds virtual_time = 0;  // both of these, spent on nothing but timers
+  std::uint64_t timer_wakes = 0;
+  std::uint64_t turns = 0;
+};
+
+struct Brief {
+  static constexpr std::size_t kMostAddresses = 2048;
+
+  Mode mode{};
+  char scratch[PATH_MAX];
+  char log[PATH_MAX];        // to replay, or to steer by
+  std::uint64_t target = 0;  // lineage of the process to steer
+  ThreadId thread = 0;       // and its event loop
+  Trigger trigger;
+  Patience patience;
+  std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
+
+  // A replay's command may be a launcher. The log goes to the first process that has this name.
+  char program[64];
+  std::atomic<std::int32_t> replayed_pid;
+
+  // Hashes of address names: the allowed peers, then whatever the run binds itself.
+  std::atomic<std::uint32_t> address_count;
+  std::array<std::atomic<std::uint64_t>, kMostAddresses> addresses;
+
+  std::array<std::atomic<std::uint64_t>, 1024> touched_names;
+};
+static_assert(probe::kReplayerAreaOffset + sizeof(Brief) <= probe::kHeadSize);
+
+// "python" for /usr/bin/python3.12, so that another build of it counts as the same program.
+constexpr std::string_view program_name(std::string_view path) {
+  path.remove_prefix(path.rfind('/') + 1);
+  return path.substr(0, path.find_last_not_of("0123456789.") + 1)
+      .substr(0, sizeof(Brief::program) - 1);
+}
+
+// A log file is this header, the inputs as probe::Record in their order, and a sorted index of the
+// keyed ones.
+struct LogHeader {
+  std::uint64_t records_size = 0;
+  std::uint64_t index_offset = 0;
+  std::uint64_t index_count = 0;
+  Ending ending;
+  bool spins = false;
+};
+
+struct LogIndexEntry {
+  std::int64_t key;
+  std::uint64_t offset;
+  auto operator<=>(const LogIndexEntry&) const = default;
+};
+
+// In a steering log: the detail of a receive that the next one on its connection continues.
+inline constexpr std::int64_t kContinued = 1;
+
+}  // namespace halfdone::world

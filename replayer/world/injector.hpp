@@ -1,0 +1,79 @@
+#pragma once
+
+#include <unordered_map>
+#include <unordered_set>
+
+#include "replayer/world/brief.hpp"
+#include "replayer/world/holds.hpp"
+#include "replayer/world/virtual_clock.hpp"
+
+namespace halfdone::world {
+
+// Carries out a Trigger. It needs only a clock to move and answers to withhold, so it can stand
+// above any back end that goes on after a change.
+class Injector {
+ public:
+  Injector(const Trigger& trigger, VirtualClock& clock);
+
+  void task_created(TaskId task, std::uint64_t lineage);
+  void stack_defined(StackId stack, std::uint64_t site);
+  void observe(const Event& event);
+
+  TaskId begin_turn();
+  // Whether this turn must not wait: a part has been delivered and the program is done with it.
+  [[nodiscard]] bool is_impatient() const { return phase_ == Phase::draining || jump_to_ != 0; }
+  void before_poll(const probe::Poll& poll);
+  // Returns the count that the program gets.
+  long after_poll(const probe::Poll& poll, long count);
+
+  // How many bytes of a transfer to let through at most, or 0 for all.
+  [[nodiscard]] std::size_t limit(const probe::Transfer& transfer) const;
+  void after_transfer(const probe::Transfer& transfer, long result);
+
+  // Whether the run has left its baseline on purpose.
+  [[nodiscard]] bool has_interfered() const { return phase_ >= Phase::draining; }
+  Holds& holds() { return holds_; }
+  // When what arrives late is let through even though the program has sent nothing.
+  [[nodiscard]] Nanoseconds hold_until() const { return hold_until_; }
+
+ private:
+  enum class Phase : std::uint8_t { seeking, counting, draining, done };
+
+  struct Timer {
+    TaskId owner;
+    Nanoseconds deadline;
+    bool sleep;
+  };
+
+  void fire();
+  void jump(TaskId task, Nanoseconds deadline, bool again);
+  void plan_second_landing(TaskId task);
+  [[nodiscard]] bool is_cut(const probe::Transfer& transfer) const;
+  [[nodiscard]] bool on_loop() const;
+
+  const Trigger& trigger_;
+  VirtualClock& clock_;
+  Holds holds_;
+  Phase phase_ = Phase::seeking;
+
+  TaskId task_ = 0;
+  ThreadId thread_ = 0;
+  bool task_ended_ = false;
+  std::unordered_set<StackId> anchor_stacks_;
+  std::uint32_t occurrences_ = 0;
+  std::uint32_t turns_ = 0;
+  std::uint32_t transfers_ = 0;
+
+  std::unordered_map<TimerId, Timer> timers_;  // armed, and set before the injection
+  std::uint32_t timers_of_task_ = 0;
+  TimerId deadline_timer_ = 0;
+
+  TaskId cancel_next_ = 0;
+  TaskId jump_for_ = 0;
+  Nanoseconds jump_to_ = 0;
+  bool landed_ = false;
+  std::uint32_t cleanups_ = 0;
+  Nanoseconds hold_until_ = 0;
+};
+
+}  // namespace halfdone::world

@@ -1,0 +1,60 @@
+#pragma once
+
+#include <optional>
+
+#include "replayer/world/fenced_backend.hpp"
+#include "replayer/world/injector.hpp"
+#include "replayer/world/log.hpp"
+
+namespace halfdone::world {
+
+// Runs against the real system once more. In the target process, the event loop is steered along
+// its baseline up to the injection: each turn finds the same resources ready, reads the same
+// amounts and sees the same time. Afterwards the run goes its own way on a virtual clock.
+class LiveBackend final : public FencedBackend {
+ public:
+  explicit LiveBackend(Brief& brief);
+
+  long recall(const probe::Input& input, probe::LocalAnswer local) override;
+  Nanoseconds read_clock(clockid_t clock) override;
+  Nanoseconds peek_clock(clockid_t clock) override;
+  void observe(const Event& event) override;
+  TaskId begin_turn() override;
+  void task_created(TaskId task, std::uint64_t lineage) override;
+  void stack_defined(StackId stack, std::uint64_t site) override;
+  [[nodiscard]] bool may_inject() const override { return true; }
+
+ private:
+  long execute(const probe::Call& call) override;
+  long execute(const probe::Transfer& transfer) override;
+  long execute(const probe::Poll& poll) override;
+  void idle() override;
+
+  void take_role();
+  void note_interference();
+  long poll_around_holds(const probe::Poll& poll);
+
+  // steering.cpp
+  [[nodiscard]] bool is_steered() const;
+  std::optional<long> steer(const probe::Poll& poll);
+  bool await_ready(std::span<const Readiness> wanted);
+  std::size_t steer(const probe::Transfer& transfer);
+
+  // patience.cpp
+  bool wait_really(Nanoseconds most);
+  void skip_to(Nanoseconds deadline);
+  void count_turn();
+
+  VirtualClock clock_;
+  Injector injector_;
+  std::optional<Log> baseline_;  // only in the target
+  bool steering_ = false;
+
+  Nanoseconds quiet_ = 0;  // real time waited since an outside peer last moved
+  bool moved_bytes_ = false;
+  Nanoseconds first_timer_wake_ = 0;
+  std::uint64_t timer_wakes_ = 0;
+  std::uint64_t turns_ = 0;
+};
+
+}  // namespace halfdone::world

@@ -1,0 +1,55 @@
+#pragma once
+
+#include <unordered_map>
+
+#include "recorder/probe/backend.hpp"
+#include "replayer/world/log.hpp"
+
+namespace halfdone::world {
+
+// Answers from a recording: this is exact replay. Nothing waits, since the log already says how
+// each wait ended and which thread ran meanwhile.
+class LogBackend final : public probe::Backend {
+ public:
+  explicit LogBackend(const char* path) : log_(path) {}
+
+  [[nodiscard]] bool spins() const { return log_.header().spins; }
+
+  long perform(const probe::Call& call) override;
+  long transfer(const probe::Transfer& transfer) override;
+  long poll(const probe::Poll& poll) override;
+  long wait(WaitTarget target, Nanoseconds timeout) override;
+  void yield() override;
+  void leave_thread() override;
+  long recall(const probe::Input& input, probe::LocalAnswer local) override;
+  Nanoseconds read_clock(clockid_t clock) override;
+  Nanoseconds peek_clock(clockid_t /*clock*/) override { return 0; }
+  void deliver_signals() override;
+  void tick() override;
+  void observe(const Event& event) override;
+  TaskId begin_turn() override;
+  void task_created(TaskId /*task*/, std::uint64_t /*lineage*/) override {}
+  void stack_defined(StackId /*stack*/, std::uint64_t /*site*/) override {}
+  [[noreturn]] void diverge(std::string_view why) override;
+  bool has_outside_peer(int /*accepted*/) override { return false; }
+  [[nodiscard]] bool replaying() const override { return true; }
+  [[nodiscard]] bool may_inject() const override { return true; }
+
+ private:
+  // Acts out what happened while the program was in this call, up to the call's own event.
+  Event next_call(bool yielding = false);
+  // False if the event is a call's own.
+  bool act_out(const Event& event);
+  [[nodiscard]] bool next_is(EventKind kind, std::int64_t detail) const;
+  void expect(bool same, const Event& recorded, const Event& replayed);
+  [[noreturn]] void end_of_log();
+  void remark_on_local_answer(std::string_view about);
+
+  Log log_;
+  std::unordered_map<clockid_t, Nanoseconds> last_readings_;
+  std::uint64_t position_at_tick_ = 0;
+  unsigned unrecorded_yields_ = 0;
+  bool remarked_ = false;
+};
+
+}  // namespace halfdone::world
