@@ -273,7 +273,9 @@ enum EventKind {
   exec @9;           # value: negative if it failed. data: the path.
   exit @10;          # detail: the status.
   threadSwitch @11;  # subject: the thread now running.
-  signal @12;        # subject: the signal. detail: where it was delivered. data: the siginfo.
+  signal @12; 
+  # subject: the signal. detail: where it was delivered: 0 in a call, 1 on being unblocked or sent,
+  # 2 in a thread that spun. value: how many such unblockings there had been. data: the siginfo.
   preempt @13;       # A spinning thread was interrupted.
   inject @14;
   # call: a Cause. subject: the task. value: the ns that the clock moved. detail: 1 for a repeated

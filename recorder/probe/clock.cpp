@@ -15,9 +15,17 @@ namespace {
 
 int (*vdso_clock)(clockid_t, timespec*) = nullptr;
 
+// The vDSO makes a system call for a clock that it cannot read, and that call is trapped.
+volatile bool in_vdso = false;
+
 int kernel_clock(clockid_t clock, timespec* time) {
-  return vdso_clock != nullptr ? vdso_clock(clock, time)
-                               : static_cast<int>(sys(SYS_clock_gettime, clock, time));
+  if (vdso_clock == nullptr || in_vdso || !(is_monotonic(clock) || is_wall_clock(clock))) {
+    return static_cast<int>(sys(SYS_clock_gettime, clock, time));
+  }
+  in_vdso = true;
+  const int result = vdso_clock(clock, time);
+  in_vdso = false;
+  return result;
 }
 
 void replace(void*& entry, void* replacement) {
@@ -38,7 +46,10 @@ Nanoseconds real_clock(clockid_t clock) {
 }
 
 int program_clock(clockid_t clock, timespec* time) {
-  if (!is_intercepting() || threads::current().unlogged) {
+  if (!is_intercepting()) {
+    return vdso_clock != nullptr ? vdso_clock(clock, time) : kernel_clock(clock, time);
+  }
+  if (in_vdso || threads::current().unlogged) {
     return kernel_clock(clock, time);
   }
   const BusyScope busy;

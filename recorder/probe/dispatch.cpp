@@ -6,6 +6,7 @@
 
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/clock.hpp"
+#include "recorder/probe/identity.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/syscalls/families.hpp"
@@ -71,6 +72,7 @@ bool start_intercepting(Backend& answers) {
 
   divert_vdso();
   threads::adopt_main();
+  recall_startup_randomness();
   signals::start();
   signals::install(SIGSYS, on_trap, SA_RESTART);
   if (!arm_trap()) {

@@ -6,4 +6,7 @@ namespace halfdone::probe {
 int visible_pid();
 void forget_pid();
 
+// The bytes that the kernel hands each new program, with no call.
+void recall_startup_randomness();
+
 }  // namespace halfdone::probe

@@ -208,7 +208,8 @@ bool run_handler(const siginfo_t& info, Delivery delivery) {
   siginfo_t copy = info;
   journal::write({.kind = EventKind::signal,
                   .subject = static_cast<std::uint32_t>(info.si_signo),
-                  .detail = static_cast<std::int64_t>(delivery),
+                  .value = openings,
+.detail = static_cast<std::int64_t>(delivery),
                   .data = text_of(bytes_of(copy))});
   const bool restart =
       !is_handled(info.si_signo) || (actions[info.si_signo].flags & SA_RESTART) != 0;

@@ -43,6 +43,9 @@ bool is_pending_for(const Thread& thread);
 SignalSet pending_for(const Thread& thread);
 std::optional<siginfo_t> take(SignalSet wanted);
 
+// How often a signal could have been let in by the program itself: it tells a replay which time.
+inline std::int64_t openings = 0;
+
 // Journals the signal and runs its handler. Returns whether an interrupted call should go on.
 bool run_handler(const siginfo_t& info, Delivery delivery);
 // For a signal that an instruction raised, and that the same instruction will raise again.

@@ -3,6 +3,7 @@
 #include <asm/hwcap2.h>
 #include <asm/prctl.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 
 #include <algorithm>
 #include <climits>
@@ -69,6 +70,7 @@ void adopt_main() {
   state().tid_in_libc = static_cast<int>(sys(SYS_gettid));
   running = &add(reinterpret_cast<std::uintptr_t>(__builtin_thread_pointer()));
   state().leader = running->id;
+  sys(SYS_prctl, PR_GET_TID_ADDRESS, &running->clear_on_exit);
 }
 
 const std::vector<Thread*>& all() { return state().threads; }

@@ -146,9 +146,8 @@ class ByteLedger {
     const TaskLife* task = injected_.task(write.task);
     const Suspension* next = task != nullptr ? task->suspension_after(write.at) : nullptr;
     // The work may be a task that the program's own line only started.
-    while (next != nullptr && injected_.task(task->task.parent) != nullptr &&
-           std::ranges::count(injected_.frames(next->stack), Origin::program, &Frame::origin) ==
-               0) {
+    while (task != nullptr && injected_.task(task->task.parent) != nullptr &&
+           (next == nullptr || std::ranges::count(injected_.frames(next->stack), Origin::program, &Frame::origin) == 0)) {
       task = injected_.task(task->task.parent);
       next = &task->suspension_by(write.at);
     }

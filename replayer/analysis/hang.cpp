@@ -13,19 +13,17 @@ namespace {
 
 constexpr std::size_t kMostWaiters = 12;
 
-// "at test.py:9, in pool.py:40 Pool.get, in Event.wait"
+// "at test.py:9, in pool.py:40 Pool.get"
 std::string describe_wait(const Timeline& run, StackId stack) {
   const std::vector<Frame> frames = run.frames(stack);
   if (frames.empty()) {
     return {};
   }
   std::string text = " at " + run.place(stack);
-  const auto own = std::ranges::min_element(frames, {}, &Frame::origin);
-  const auto library = std::ranges::find(frames.begin(), own, Origin::library, &Frame::origin);
-  if (library != own) {
-    text += fmt::format(", in {} {}", describe_place(*library, {}), library->function);
-  }
-  if (frames.front().origin == Origin::runtime) {
+  if (const std::vector<Frame> libraries = library_frames(frames); !libraries.empty()) {
+    const std::string place = describe_place(libraries.back(), {});
+    text += fmt::format(", in {}{}", text.ends_with(place) ? "" : place + " ", libraries.back().function);
+  } else if (frames.front().origin == Origin::runtime) {
     text += ", in " + frames.front().function;
   }
   return text;

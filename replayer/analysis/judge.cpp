@@ -94,10 +94,19 @@ Finding describe(const Operation& operation, const Timeline& injected, const Inj
   return finding;
 }
 
-const Frame* innermost(const Finding& finding, Origin outermost_allowed) {
-  const auto found = std::ranges::find_if(
-      finding.stack, [&](const Frame& frame) { return frame.origin <= outermost_allowed; });
-  return found != finding.stack.end() ? &*found : nullptr;
+std::optional<Frame> own_frame(const Finding& finding) {
+  const auto found = std::ranges::find(finding.stack, Origin::program, &Frame::origin);
+  return found != finding.stack.end() ? std::optional(*found) : std::nullopt;
+}
+
+// The innermost function of the library that the program called, or else of the program.
+std::optional<Frame> deep_function(const Finding& finding) {
+  const std::vector<Frame> libraries = library_frames(finding.stack);
+  std::optional<Frame> frame = libraries.empty() ? own_frame(finding) : libraries.back();
+  if (frame) {
+    frame->line = 0;
+  }
+  return frame;
 }
 
 }  // namespace
@@ -138,19 +147,11 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
 
 // One bug shows at each await of the function that has it, and under each call of that function.
 bool is_same_bug(const Finding& one, const Finding& other) {
-  const Frame* own[] = {innermost(one, Origin::program), innermost(other, Origin::program)};
-  const Frame* deep[] = {innermost(one, Origin::library), innermost(other, Origin::library)};
-  const auto same_function = [](const Frame* const(&frames)[2]) {
-    return frames[0] == nullptr || frames[1] == nullptr
-               ? frames[0] == frames[1]
-               : frames[0]->file == frames[1]->file && frames[0]->function == frames[1]->function;
-  };
-  const bool same_line = own[0] != nullptr && same_function(own) && own[0]->line == own[1]->line;
-  const bool explained = one.kind != kUnexplained && other.kind != kUnexplained;
-  if (explained && one.kind != other.kind) {
+  if (one.kind != other.kind && one.kind != kUnexplained && other.kind != kUnexplained) {
     return false;
   }
-  return same_line || (one.kind == other.kind && same_function(deep));
+  return (own_frame(one) && own_frame(one) == own_frame(other)) ||
+         (one.kind == other.kind && deep_function(one) == deep_function(other));
 }
 
 }  // namespace halfdone

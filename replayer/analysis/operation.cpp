@@ -35,33 +35,44 @@ bool is_new(const CancelRequest& request, const Timeline& injected, const Timeli
          std::ranges::count(baseline.cancel_requests, before->task.id, &CancelRequest::task) == 0;
 }
 
+// Whether the second request is the first one, handed down to the task that does the waiting.
+bool passes_on(const CancelRequest& outer, const CancelRequest& inner, const Timeline& injected) {
+  const TaskLife& task = *injected.task(inner.task);
+  if (inner.canceller == Canceller::task && inner.by == outer.task) {
+    return task.task.parent == outer.task && injected.task(outer.task)->suspension_by(inner.at).at < outer.at;
+  }
+  return inner.at == outer.at + 1 && inner.canceller == outer.canceller && inner.by == outer.by;
+}
+
 void trace_landing(Operation& operation, const Timeline& injected, const Timeline& baseline,
                    const TaskLife& named, EventIndex end) {
-  const auto passes_on = [&](const Suspension& outer, TaskId task) {
-    return outer.awaited == task || (injected.task(task)->task.parent == outer.task &&
-                                     injected.task(task)->started() >= operation.began);
-  };
   const EventIndex start = operation.landed;
-  bool aimed = false;
+  // Work is often made a task just before the time-out is set on it.
+  const std::set<TaskId> aimed_at = family_of(injected, named.task.id, named.suspension_by(operation.began).resumed, start);
+  const auto is_aimed = [&](const CancelRequest& request) {
+    return request.canceller == Canceller::timer
+               ? operation.deadline != nullptr && injected.timers.contains(request.by) && injected.timers.at(request.by).owner == named.task.id
+               : aimed_at.contains(request.task);
+  };
+  std::vector<const CancelRequest*> chain;
   for (const CancelRequest& request : injected.cancel_requests) {
     if (request.at < start || request.at > end || request.canceller == Canceller::shutdown ||
-        (!operation.tasks.contains(request.task) && !is_new(request, injected, baseline))) {
+        (!is_aimed(request) && !is_new(request, injected, baseline))) {
       continue;
     }
-    const Suspension& suspension = injected.task(request.task)->suspension_by(request.at);
-    // Moving the clock expires other tasks' earlier deadlines too; the named one's comes first
-    // here.
-    if (operation.landing.empty() || (!aimed && operation.tasks.contains(request.task))) {
-      aimed = operation.tasks.contains(request.task);
-      operation.landing = {&suspension};
-      operation.landed = request.at;
-      if (request.task != named.task.id && aimed) {
-        operation.landing.insert(operation.landing.begin(), operation.anchor);
-      }
-    } else if (passes_on(*operation.landing.back(), request.task)) {
-      operation.landing.push_back(&suspension);
-      operation.landed = request.at;
+    // Moving the clock expires other tasks' earlier deadlines too; the named task's own counts.
+    if (chain.empty() || (!is_aimed(*chain.front()) && is_aimed(request))) {
+      chain = {&request};
+    } else if (passes_on(*chain.back(), request, injected)) {
+      chain.push_back(&request);
     }
+  }
+  if (!chain.empty() && chain.front()->task != named.task.id && aimed_at.contains(chain.front()->task)) {
+    operation.landing.push_back(operation.anchor);
+  }
+  for (const CancelRequest* request : chain) {
+    operation.landing.push_back(&injected.task(request->task)->suspension_by(request->at));
+    operation.landed = request->at;
   }
 }
 
@@ -109,22 +120,19 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
   const EventIndex end = end_of_landing(injected, *named, at);
   if (operation.cause == Cause::deadline) {
     operation.deadline = find_deadline(injected, named->task.id, at, end);
-    // Work is often made a task just before the time-out is set on it.
-    operation.began =
-        operation.deadline != nullptr ? named->suspension_by(operation.deadline->set).resumed : at;
+    operation.began = operation.deadline != nullptr ? operation.deadline->set : at;
   }
   operation.tasks = family_of(injected, named->task.id, operation.began, at);
   trace_landing(operation, injected, baseline, *named, end);
 
   if (!operation.landing.empty()) {
     const TaskLife& outermost = *injected.task(operation.landing.front()->task);
-    if (!operation.tasks.contains(outermost.task.id)) {
-      operation.began = outermost.started();
-    }
-    operation.tasks.merge(
-        family_of(injected, outermost.task.id, operation.began, operation.landed));
+    operation.tasks.merge(family_of(injected, outermost.task.id, operation.began, operation.landed));
     for (const Suspension* suspension : operation.landing) {
       operation.tasks.insert(suspension->task);
+      if (suspension->task != named->task.id) {
+        operation.began = std::min(operation.began, injected.task(suspension->task)->started());
+      }
     }
     operation.settled =
         find_settled(*injected.task(operation.landing.back()->task), operation.landed);

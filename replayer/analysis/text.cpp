@@ -4,6 +4,7 @@
 
 #include <array>
 #include <cstring>
+#include <set>
 
 namespace halfdone {
 
@@ -58,6 +59,21 @@ std::string describe_place(const Frame& frame, std::string_view directory) {
     path.remove_prefix(directory.size() + 1);
   }
   return fmt::format("{}:{}", path, frame.line);
+}
+
+std::vector<Frame> library_frames(const std::vector<Frame>& stack) {
+  std::vector<Frame> found;
+  std::set<std::string> packages;
+  for (const Frame& frame : stack) {
+    if (frame.origin == Origin::program) {
+      break;
+    }
+    const std::string place = describe_place(frame, {});
+    if (frame.origin == Origin::library && packages.insert(place.substr(0, place.find_first_of("/:"))).second) {
+      found.push_back(frame);
+    }
+  }
+  return found;
 }
 
 std::string describe_ending(const Ending& ending) {

@@ -2,6 +2,7 @@
 
 #include <string>
 #include <string_view>
+#include <vector>
 
 #include "formats/model.hpp"
 
@@ -18,6 +19,10 @@ std::string count_of(std::uint64_t count, std::string_view noun);
 
 // "redis/asyncio/connection.py:782": the path without the part that says where it is installed.
 std::string describe_place(const Frame& frame, std::string_view directory);
+
+// Of a stack that is innermost first: the innermost frame of each library between the runtime and
+// the program's own code.
+std::vector<Frame> library_frames(const std::vector<Frame>& stack);
 
 // "exited with status 1"
 std::string describe_ending(const Ending& ending);

@@ -131,7 +131,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     life.task.thread = cursor.thread;
     cursor.running[cursor.thread].push_back(event.subject);
   } else if (event.kind == EventKind::cancelRequest) {
-    cancel_requests.push_back({cursor.index, event.subject, static_cast<Canceller>(event.detail)});
+    cancel_requests.push_back({cursor.index, event.subject, static_cast<Canceller>(event.detail), static_cast<std::uint32_t>(event.value)});
   } else if (event.kind == EventKind::taskEnd) {
     life.ended = cursor.index;
     life.outcome = static_cast<TaskOutcome>(event.detail);

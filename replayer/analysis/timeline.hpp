@@ -77,6 +77,7 @@ struct CancelRequest {
   EventIndex at = 0;
   TaskId task = 0;
   Canceller canceller{};
+  std::uint32_t by = 0;  // the task or timer
 };
 
 struct ThreadLife {

@@ -14,7 +14,7 @@ namespace halfdone::cli {
 namespace {
 
 constexpr std::size_t kMostReasons = 5;
-constexpr std::size_t kMostOwnFrames = 4;
+constexpr std::size_t kMostFrames = 6;
 
 // A label, with lines of text in a column beside it.
 std::string row(std::string_view label, const std::vector<std::string>& texts) {
@@ -37,25 +37,24 @@ std::string source_line(const std::vector<SourceFile>& sources, const Frame& fra
   return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
 }
 
-// The innermost frame outside the runtime, then the program's own.
+// The innermost frame of each library, then the program's own.
 std::string describe_stack(const Finding& finding, const std::vector<SourceFile>& sources,
                            const std::string& directory) {
   const auto& stack = finding.stack;
-  auto first = std::ranges::find_if(
-      stack, [](const Frame& frame) { return frame.origin != Origin::runtime; });
+  const auto own = std::ranges::find(stack, Origin::program, &Frame::origin);
+  std::vector<Frame> frames = library_frames(stack);
   // With no library in between, the runtime's function that the program called is the operation.
-  if (first != stack.begin() && (first == stack.end() || first->origin == Origin::program)) {
-    --first;
+  if (frames.empty() && own != stack.begin()) {
+    frames.push_back(*std::prev(own));
   }
+  std::copy_if(own, stack.end(), std::back_inserter(frames), [](const Frame& frame) { return frame.origin == Origin::program; });
+  frames.resize(std::min(frames.size(), kMostFrames));
   std::vector<std::pair<std::string, std::string>> shown;
   std::size_t width = 0;
-  for (auto frame = first; frame != stack.end() && shown.size() <= kMostOwnFrames; ++frame) {
-    if (frame == first || frame->origin == Origin::program) {
-      shown.emplace_back(describe_place(*frame, directory), frame->origin == Origin::program
-                                                                ? source_line(sources, *frame)
-                                                                : frame->function);
-      width = std::max(width, shown.back().first.size());
-    }
+  for (const Frame& frame : frames) {
+    shown.emplace_back(describe_place(frame, directory),
+                       frame.origin == Origin::program ? source_line(sources, frame) : frame.function);
+    width = std::max(width, shown.back().first.size());
   }
   std::string text;
   for (const auto& [place, what] : shown) {

@@ -55,6 +55,7 @@ world::Patience patience_for(const RecordedProcess& process, Nanoseconds duratio
     waits += event.kind == EventKind::poll || event.kind == EventKind::wait ? 1 : 0;
   }
   return {.stall = (1500 * kMillisecond) + (3 * longest_quiet),
+          .starving = (20 * kMillisecond) + (2 * longest_quiet),
           .virtual_time = (120 * kSecond) + (10 * duration),
           .timer_wakes = 1000 + (10 * waits),
           .turns = 200'000 + (20 * waits)};

@@ -38,6 +38,9 @@ struct Trigger {
   ResourceId cut_resource = 0;
   std::uint32_t cut_after = 0;  // transfers to let pass first
 
+  // The program is known to starve without this task, so a hang need not be made sure of.
+  bool may_starve = false;
+
   // A control does all of the above but cancel: its clock stops this far short of the deadline.
   Nanoseconds short_by = 0;
 };
@@ -45,6 +48,7 @@ struct Trigger {
 // When a live run counts as hung.
 struct Patience {
   Nanoseconds stall = 0;         // real time in which no outside peer said anything
+  Nanoseconds starving = 0;  // the same, where no peer owes a reply and the trigger may starve
   Nanoseconds virtual_time = 0;  // both of these, spent on nothing but timers
   std::uint64_t timer_wakes = 0;
   std::uint64_t turns = 0;

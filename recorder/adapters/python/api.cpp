@@ -8,6 +8,23 @@
 
 namespace halfdone::python {
 
+namespace {
+
+void* (*thread_state)() = nullptr;
+Object* (*call_through_slot)(void*, Object*, Object* const*, std::intptr_t, Object*) = nullptr;
+
+// In 3.10 this is an inline function of the headers.
+Object* vectorcall_on_oldest(Object* callable, Object* const* arguments, std::size_t count, Object* keywords) {
+  constexpr unsigned long kHasVectorcall = 1UL << 11;
+  const Type& type = *callable->type;
+  const Vectorcall direct = (type.flags & kHasVectorcall) != 0
+      ? *reinterpret_cast<Vectorcall*>(reinterpret_cast<char*>(callable) + type.vectorcall_offset) : nullptr;
+  return direct != nullptr ? direct(callable, arguments, count, keywords)
+                           : call_through_slot(thread_state(), callable, arguments, static_cast<std::intptr_t>(count & INTPTR_MAX), keywords);
+}
+
+}  // namespace
+
 const char* load_api() {
   const char* missing = nullptr;
   const auto load = [&]<typename T>(T& target, const char* name) {
@@ -20,6 +37,13 @@ const char* load_api() {
   load(none, "_Py_NoneStruct");
   load(true_object, "_Py_TrueStruct");
   load(false_object, "_Py_FalseStruct");
+  if (dlsym(RTLD_DEFAULT, "PyObject_Vectorcall") != nullptr) {
+    load(PyObject_Vectorcall, "PyObject_Vectorcall");
+  } else {
+    load(thread_state, "PyThreadState_Get");
+    load(call_through_slot, "_PyObject_MakeTpCall");
+    PyObject_Vectorcall = vectorcall_on_oldest;
+  }
   return missing;
 }
 

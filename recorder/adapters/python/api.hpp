@@ -22,7 +22,9 @@ using Initialiser = int (*)(Object*, Object*, Object*);
 struct Type : Object {
   std::intptr_t size;
   const char* name;
-  void* before_hash[11];
+  void* before_vectorcall_offset[3];
+  std::intptr_t vectorcall_offset;
+  void* before_hash[7];
   std::intptr_t (*hash)(Object*);
   void* before_flags[5];
   unsigned long flags;
@@ -86,7 +88,6 @@ struct Allocator {
   F(PyObject_Hash, std::intptr_t, Object*)                                       \
   F(PyObject_Repr, Object*, Object*)                                             \
   F(PyObject_SetAttr, int, Object*, Object*, Object*)                            \
-  F(PyObject_Vectorcall, Object*, Object*, Object* const*, std::size_t, Object*) \
   F(PyTuple_GetItem, Object*, Object*, std::intptr_t)                            \
   F(PyType_FromSpec, Type*, const void*)                                         \
   F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)                          \
@@ -111,6 +112,8 @@ struct Allocator {
 // NOLINTEND(bugprone-macro-parentheses)
 HALFDONE_PYTHON_FUNCTIONS(HALFDONE_DECLARE_FUNCTION)
 HALFDONE_PYTHON_TYPES(HALFDONE_DECLARE_TYPE)
+
+inline Vectorcall PyObject_Vectorcall = nullptr;
 
 inline Object* none = nullptr;
 inline Object* true_object = nullptr;

@@ -1,6 +1,7 @@
 // Who and where the process is, and randomness.
 #include "recorder/probe/identity.hpp"
 
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/times.h>
@@ -66,6 +67,12 @@ int visible_pid() {
     known_pid = static_cast<int>(query(Syscall::of(SYS_getpid), 0));
   }
   return known_pid;
+}
+
+void recall_startup_randomness() {
+  constexpr std::size_t kSize = 16;
+  auto* bytes = reinterpret_cast<char*>(getauxval(AT_RANDOM));
+  backend->recall({.kind = EventKind::random, .call = SYS_execve, .outputs = {bytes, kSize}}, [] { return 0L; });
 }
 
 void forget_pid() { known_pid = 0; }

@@ -17,6 +17,11 @@ void set_mask(SignalSet mask) {
   signals::apply_masks();
 }
 
+void let_signals_in() {
+  ++signals::openings;
+  backend->deliver_signals();
+}
+
 long on_action(const Syscall& call) {
   return signals::set_action(call.integer(0), call.pointer<SignalAction>(1),
                              call.pointer<SignalAction>(2));
@@ -35,7 +40,7 @@ long on_mask(const Syscall& call) {
     *previous = before;
   }
   if ((before & ~threads::current().blocked) != 0 && !threads::current().unlogged) {
-    backend->deliver_signals();
+    let_signals_in();
   }
   return 0;
 }
@@ -83,7 +88,7 @@ long signal_self(int signal, Thread* thread, const siginfo_t* given) {
   } else {
     sys(SYS_kill, sys(SYS_getpid), signal);
   }
-  backend->deliver_signals();
+  let_signals_in();
   return 0;
 }
 
