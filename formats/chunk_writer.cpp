@@ -15,6 +15,12 @@ namespace {
   throw std::system_error(ENOMEM, std::generic_category(), "cannot compress the recording");
 }
 
+// Bulk data arrives at gigabytes a second, and the program waits if the writer falls behind.
+int level_for(const layout::ChunkEntry& entry, std::size_t raw_size) {
+  constexpr std::size_t kBulkPerEvent = 256;
+  return entry.events > 0 && raw_size / entry.events > kBulkPerEvent ? 1 : 7;
+}
+
 // `out` has room for the worst case, so each call consumes all that it is given.
 void compress(ZSTD_CCtx* compressor, layout::Bytes raw, std::span<const std::size_t> breaks,
               ZSTD_outBuffer& out) {
@@ -57,6 +63,7 @@ void ChunkWriter::append(layout::ChunkEntry entry, kj::ArrayPtr<const capnp::wor
   auto chunk = kj::heapArray<kj::byte>(sizeof(layout::ChunkHeader) + room);
   kj::byte* stored = chunk.begin() + sizeof(layout::ChunkHeader);
   ZSTD_outBuffer out{stored, room, 0};
+  ZSTD_CCtx_setParameter(compressor_.get(), ZSTD_c_compressionLevel, level_for(entry, raw.size()));
   compress(compressor_.get(), {raw.begin(), raw.size()}, breaks, out);
   const layout::Bytes body(stored, out.pos);
 

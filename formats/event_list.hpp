@@ -20,9 +20,12 @@ class EventList {
   }
 
   void add(const EventList& more) {
-    for (std::size_t index = 0; index < more.size(); ++index) {
-      add(more[index]);
+    const std::size_t first = rows_.size();
+    rows_.insert(rows_.end(), more.rows_.begin(), more.rows_.end());
+    for (std::size_t index = first; index < rows_.size(); ++index) {
+      rows_[index].offset += data_.size();
     }
+    data_ += more.data_;
   }
 
   Event operator[](std::size_t index) const {

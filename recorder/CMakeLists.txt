@@ -7,10 +7,11 @@ target_compile_options(halfdone_in_program INTERFACE
   -U_FORTIFY_SOURCE)
 
 set(glue ${CMAKE_CURRENT_SOURCE_DIR}/adapters/python/glue.py)
-file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp probe/*.S adapters/*.cpp)
+file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp probe/*.S adapters/*.cpp adapters/*.S)
 add_library(halfdone_probe_core OBJECT ${probe_sources})
 target_link_libraries(halfdone_probe_core PUBLIC halfdone_in_program ${CMAKE_DL_LIBS})
-set_source_files_properties(adapters/python/adapter.cpp PROPERTIES
+set_target_properties(halfdone_probe_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
+set_source_files_properties(adapters/python/glue.S PROPERTIES
   COMPILE_DEFINITIONS HALFDONE_PYTHON_GLUE="${glue}" OBJECT_DEPENDS ${glue})
 
 file(GLOB launch_sources CONFIGURE_DEPENDS launch/*.cpp)

@@ -7,7 +7,7 @@ target_link_options(halfdone_probe PRIVATE
   LINKER:--version-script=${exports},--exclude-libs=ALL,--gc-sections,-Bsymbolic,-z,now,-z,defs)
 set_target_properties(halfdone_probe PROPERTIES
   OUTPUT_NAME halfdone-probe LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-  LINK_DEPENDS ${exports})
+  LINK_DEPENDS ${exports} INTERPROCEDURAL_OPTIMIZATION ON)
 
 file(GLOB replayer_sources CONFIGURE_DEPENDS analysis/*.cpp explore/*.cpp runs/*.cpp)
 add_library(halfdone_replayer STATIC ${replayer_sources})

@@ -18,19 +18,16 @@ Ending ending_from(int wait_status) {
                                   : Ending{Ending::How::exited, WEXITSTATUS(wait_status)};
 }
 
-bool Collector::drain() {
+std::size_t Collector::drain() {
   while (discovered_ < std::min(memory_.control().processes.load(), probe::kMaxProcesses)) {
     ++discovered_;
     live_.push_back({memory_.map_slot(discovered_), ProcessStream(discovered_), {}});
   }
-  bool any = false;
+  std::size_t taken = 0;
   for (auto live = live_.begin(); live != live_.end();) {
     const Process& process = live->stream.process();
     const bool known = process.pid != 0;
-    if (live->stream.drain(*live->slot)) {
-      any = true;
-      quiet_checks_ = 0;
-    }
+    taken += live->stream.drain(*live->slot);
     if (!known && process.pid != 0) {
       live->handle = Descriptor(syscall(SYS_pidfd_open, process.pid, 0));
       if (!process.forked) {
@@ -47,7 +44,8 @@ bool Collector::drain() {
     }
     ++live;
   }
-  return any;
+  quiet_checks_ = taken > 0 ? 0 : quiet_checks_;
+  return taken;
 }
 
 bool Collector::is_gone(Live& live) const {

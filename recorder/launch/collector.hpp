@@ -16,8 +16,8 @@ class Collector {
  public:
   Collector(const SharedMemory& memory, RunSink& sink) : memory_(memory), sink_(sink) {}
 
-  // Returns whether there was anything to take.
-  bool drain();
+  // Returns how many bytes it took.
+  std::size_t drain();
   // Flushes, and lets go of the processes that are gone.
   void tidy();
   // Has the stuck processes end as hung, once nothing in the run could wake them.

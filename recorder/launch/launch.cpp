@@ -159,7 +159,9 @@ bool watch(const Launch& launch, const Root& root, Collector& collector) {
   int to_forward = 0;
   std::chrono::nanoseconds pause = 1ms;
   while (!root.ends_within(pause)) {
-    pause = collector.drain() ? 1ms : std::min<std::chrono::nanoseconds>(pause * 2, 4ms);
+    // Often enough that a ring is never more than a quarter full.
+    const bool hurry = collector.drain() > probe::kRingSize / 8;
+    pause = std::clamp<std::chrono::nanoseconds>(hurry ? pause / 8 : pause * 2, 10us, 2ms);
     const auto now = Clock::now();
     if ((launch.stop_at && now > *launch.stop_at) ||
         (launch.detached && interrupt::received() != 0)) {

@@ -14,7 +14,7 @@ namespace {
 using probe::Definition;
 using probe::Record;
 
-constexpr std::size_t kBlockBytes = std::size_t{1} << 20;
+constexpr std::size_t kBlockBytes = std::size_t{4} << 20;
 
 std::string take_field(std::string_view& fields) {
   const std::size_t end = fields.find('\0');
@@ -43,21 +43,18 @@ Command parse_command(std::string_view fields) {
 
 }  // namespace
 
-bool ProcessStream::drain(probe::Slot& slot) {
+std::size_t ProcessStream::drain(probe::Slot& slot) {
   const std::uint64_t from = slot.drained.load(std::memory_order_relaxed);
   const std::uint64_t size = slot.written.load(std::memory_order_acquire) - from;
   if (size > probe::kRingSize) {
     refuse_damage();
-  }
-  if (size == 0) {
-    return false;
   }
   const std::size_t at = from % probe::kRingSize;
   const std::size_t first = std::min<std::size_t>(size, probe::kRingSize - at);
   unparsed_.append(slot.ring + at, first).append(slot.ring, size - first);
   slot.drained.store(from + size, std::memory_order_release);
   parse();
-  return true;
+  return size;
 }
 
 void ProcessStream::parse() {

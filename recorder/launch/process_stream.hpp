@@ -13,8 +13,8 @@ class ProcessStream {
  public:
   explicit ProcessStream(ProcessId id) { process_.id = id; }
 
-  // Returns whether there was anything to take.
-  bool drain(probe::Slot& slot);
+  // Returns how many bytes it took.
+  std::size_t drain(probe::Slot& slot);
   void flush(RunSink& sink);
   [[nodiscard]] bool is_full() const;
 

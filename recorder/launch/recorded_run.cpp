@@ -15,7 +15,7 @@ void append(std::vector<T>& to, const std::vector<T>& more) {
 
 }  // namespace
 
-RecordedRun RecordedRun::read(const Reader& reader, RunId id) {
+RecordedRun RecordedRun::outline(const Reader& reader, RunId id) {
   const auto found = std::ranges::find(reader.runs(), id, &Run::id);
   if (found == reader.runs().end()) {
     throw std::runtime_error(fmt::format("the recording ends before its run {}", id));
@@ -25,10 +25,28 @@ RecordedRun RecordedRun::read(const Reader& reader, RunId id) {
   for (const Process& process : reader.processes(id)) {
     whole.take(process);
     whole.take(process.id, reader.definitions(id, process.id));
-    reader.for_each_block(id, process.id,
-                          [&](const EventList& events) { whole.take(process.id, events); });
   }
+  whole.file_ = &reader;
   return whole;
+}
+
+RecordedRun RecordedRun::read(const Reader& reader, RunId id) {
+  RecordedRun whole = outline(reader, id);
+  for (auto& [process, one] : whole.processes) {
+    EventList& all = one.events;
+    whole.for_each_block(process, [&](const EventList& events) { all.add(events); });
+  }
+  whole.file_ = nullptr;
+  return whole;
+}
+
+void RecordedRun::for_each_block(ProcessId process,
+                                 const std::function<void(const EventList&)>& visit) const {
+  if (file_ != nullptr) {
+    file_->for_each_block(run.id, process, visit);
+  } else {
+    visit(processes.at(process).events);
+  }
 }
 
 void RecordedRun::take(const Run& whole) {

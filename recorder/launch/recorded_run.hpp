@@ -33,6 +33,10 @@ class RecordedRun final : public RunSink {
   explicit RecordedRun(Keep keep = Keep::everything, RunSink* next = nullptr)
       : keep_(keep), next_(next) {}
   static RecordedRun read(const Reader& reader, RunId id);
+  // Leaves the events in the file, where only for_each_block finds them. It borrows the reader.
+  static RecordedRun outline(const Reader& reader, RunId id);
+
+  void for_each_block(ProcessId process, const std::function<void(const EventList&)>& visit) const;
 
   void take(const Run& whole) override;
   void take(const Process& process) override;
@@ -53,6 +57,7 @@ class RecordedRun final : public RunSink {
  private:
   Keep keep_;
   RunSink* next_;
+  const Reader* file_ = nullptr;
 };
 
 }  // namespace halfdone

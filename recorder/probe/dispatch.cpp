@@ -11,8 +11,11 @@
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 
-extern "C" const char halfdone_untrapped_begin[];
-extern "C" const char halfdone_untrapped_end[];
+// The linker's marks around the probe's own code.
+extern "C" [[gnu::visibility(
+    "hidden")]] const char __ehdr_start[];  // NOLINT(bugprone-reserved-identifier)
+extern "C"
+    [[gnu::visibility("hidden")]] const char __etext[];  // NOLINT(bugprone-reserved-identifier)
 
 namespace halfdone::probe {
 namespace {
@@ -47,9 +50,8 @@ void on_trap(int signal, siginfo_t* info, void* raw_context) {
 }  // namespace
 
 bool arm_trap() {
-  return !failed(sys(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON,
-                     halfdone_untrapped_begin, halfdone_untrapped_end - halfdone_untrapped_begin,
-                     nullptr));
+  return !failed(sys(SYS_prctl, PR_SET_SYSCALL_USER_DISPATCH, PR_SYS_DISPATCH_ON, __ehdr_start,
+                     to_register(&__etext[0]) - to_register(&__ehdr_start[0]), nullptr));
 }
 
 bool start_intercepting(Backend& answers) {

@@ -1,7 +1,5 @@
 #include "recorder/probe/journal.hpp"
 
-#include <linux/futex.h>
-
 #include <cerrno>
 #include <ctime>
 #include <unordered_set>
@@ -20,8 +18,6 @@ std::size_t room = 0;  // known to be free, and in one piece
 EventKind first_wanted{};
 
 void wait_for_supervisor() {
-  control->doorbell.fetch_add(1);
-  sys(SYS_futex, &control->doorbell, FUTEX_WAKE, 1);
   const timespec pause{.tv_nsec = 100'000};
   sys(SYS_nanosleep, &pause, nullptr);
   if (control->abandoned.load() || sys(SYS_kill, control->supervisor, 0) == -ESRCH) {
@@ -61,6 +57,9 @@ inline void put(const void* bytes, std::size_t size) {
 inline void put_record(const Record& record, Buffers buffers, std::size_t count,
                        std::string_view tail) {
   const BusyScope busy;
+  // The halfdone process read these lines last, on another core.
+  constexpr std::size_t kAhead = 512;
+  __builtin_prefetch(slot->ring + ((written + kAhead) % kRingSize), 1);
   put(&record, sizeof record);
   for_each_piece(buffers, count, [](std::span<char> piece) { put(piece.data(), piece.size()); });
   if (!tail.empty()) {

@@ -21,35 +21,23 @@ long KernelBackend::perform(const Call& call) {
   const long result = call.refusal != 0 ? call.refusal : execute(call);
   // Signals caught before a fork are the parent's.
   if (call.kind != EventKind::spawn) {
-    run_handlers(Delivery::inCall);
+    end_call();
   }
-  ++calls_;
   journal::write(call.event(result));
   return result;
 }
 
 long KernelBackend::transfer(const Transfer& transfer) {
-  const Pin pin(transfer.resource);
-  const long result = execute(transfer);
-  if (result > 0) {
-    transfer.resource->awaiting_reply = transfer.sending() && transfer.resource->is_socket();
-  }
-  run_handlers(Delivery::inCall);
-  ++calls_;
-  journal_transfer(transfer, result);
-  return result;
+  return journalled(transfer, [&] { return execute(transfer); });
 }
 
 long KernelBackend::poll(const Poll& poll) {
-  const Pin pin(poll.poller);
-  if (threads::all().size() > 1) {
-    scheduler_.yield();
-  }
-  const long result = execute(poll);
+  return journalled(poll, [&] { return execute(poll); });
+}
+
+void KernelBackend::end_call() {
   run_handlers(Delivery::inCall);
   ++calls_;
-  journal::write(poll.event(result));
-  return result;
 }
 
 long KernelBackend::wait(WaitTarget target, Nanoseconds timeout) {
@@ -66,8 +54,7 @@ long KernelBackend::wait(WaitTarget target, Nanoseconds timeout) {
 
 void KernelBackend::yield() {
   scheduler_.yield();
-  run_handlers(Delivery::inCall);
-  ++calls_;
+  end_call();
   journal::write(kYielded);
 }
 
@@ -80,7 +67,10 @@ long KernelBackend::recall(const Input& input, LocalAnswer local) {
 }
 
 Nanoseconds KernelBackend::read_clock(clockid_t clock) {
-  const Nanoseconds time = peek_clock(clock);
+  return journalled(clock, peek_clock(clock));
+}
+
+Nanoseconds KernelBackend::journalled(clockid_t clock, Nanoseconds time) {
   journal::write(
       {.kind = EventKind::clock, .subject = static_cast<std::uint32_t>(clock), .value = time});
   return time;
@@ -152,7 +142,7 @@ Nanoseconds KernelBackend::deadline_after(Nanoseconds timeout) {
   return timeout < 0 ? kNever : now() + timeout;
 }
 
-long KernelBackend::park(const Wait& wait, bool restartable) {
+[[gnu::noinline]] long KernelBackend::park(const Wait& wait, bool restartable) {
   const Wake wake = scheduler_.park(wait);
   if (wake == Wake::signal) {
     return run_handlers(Delivery::inCall) && restartable ? 0 : -EINTR;

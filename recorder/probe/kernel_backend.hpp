@@ -4,6 +4,8 @@
 #include <unordered_set>
 
 #include "recorder/probe/backend.hpp"
+#include "recorder/probe/clock.hpp"
+#include "recorder/probe/journal.hpp"
 #include "recorder/probe/scheduler.hpp"
 
 namespace halfdone::probe {
@@ -44,6 +46,32 @@ class KernelBackend : public Backend, protected Pace {
   Nanoseconds now() override;
   void idle() override;
 
+  template <typename Execute>
+  long journalled(const Transfer& transfer, Execute execute) {
+    const Pin pin(transfer.resource);
+    const long result = execute();
+    if (result > 0) {
+      transfer.resource->awaiting_reply = transfer.sending() && transfer.resource->is_socket();
+    }
+    end_call();
+    journal_transfer(transfer, result);
+    return result;
+  }
+
+  template <typename Execute>
+  long journalled(const Poll& poll, Execute execute) {
+    const Pin pin(poll.poller);
+    if (threads::all().size() > 1) {
+      scheduler_.yield();
+    }
+    const long result = execute();
+    end_call();
+    journal::write(poll.event(result));
+    return result;
+  }
+
+  static Nanoseconds journalled(clockid_t clock, Nanoseconds time);
+
   Nanoseconds deadline_after(Nanoseconds timeout);
   // Returns 0 when it is worth trying again, -ETIMEDOUT or -EINTR.
   long park(const Wait& wait, bool restartable);
@@ -58,6 +86,7 @@ class KernelBackend : public Backend, protected Pace {
   long retry_until_done(const Call& call, WaitTarget target, LocalAnswer attempt);
   long reap(const Call& call);
   void note_endpoint(const Call& call, long result);
+  void end_call();
   static bool run_handlers(Delivery delivery);
 
   Scheduler scheduler_{*this};
@@ -66,6 +95,20 @@ class KernelBackend : public Backend, protected Pace {
   std::uint64_t calls_at_tick_ = 0;
   Nanoseconds spinning_since_ = 0;
   bool preempting_ = false;
+};
+
+// Plain recording. Being final lets each of its busiest calls be one frame: see wrappers.cpp.
+class RecordingBackend final : public KernelBackend {
+ public:
+  [[gnu::flatten]] long transfer(const Transfer& transfer) override {
+    return journalled(transfer, [&] { return KernelBackend::execute(transfer); });
+  }
+  [[gnu::flatten]] long poll(const Poll& poll) override {
+    return journalled(poll, [&] { return KernelBackend::execute(poll); });
+  }
+  [[gnu::flatten]] Nanoseconds read_clock(clockid_t clock) override {
+    return journalled(clock, real_clock(clock));
+  }
 };
 
 }  // namespace halfdone::probe

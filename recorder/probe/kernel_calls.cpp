@@ -136,7 +136,8 @@ long KernelBackend::reap(const Call& call) {
 }
 
 // `deadline` starts at 0, and is then set from the socket's own time-out.
-long KernelBackend::await_resource(const Resource& resource, short events, Nanoseconds& deadline) {
+[[gnu::noinline]] long KernelBackend::await_resource(const Resource& resource, short events,
+                                                     Nanoseconds& deadline) {
   if (deadline == 0) {
     timeval limit{};
     socklen_t size = sizeof limit;
@@ -217,7 +218,7 @@ void KernelBackend::note_endpoint(const Call& call, long result) {
 
 void KernelBackend::claim_address(const std::string& name) { own_addresses_.insert(name); }
 
-bool KernelBackend::is_own(std::string_view peer) const {
+[[gnu::noinline]] bool KernelBackend::is_own(std::string_view peer) const {
   return std::ranges::any_of(bindings_for(peer),
                              [&](const auto& name) { return own_addresses_.contains(name); });
 }

@@ -1,26 +1,13 @@
-// What cannot be said in C++: system calls that pass the trap, and switching between stacks.
+// What cannot be said in C++: returning from a signal, and switching between stacks.
 	.text
 
 #define FUNCTION(name) .globl name; .hidden name; .type name, @function; name:
-
-FUNCTION(halfdone_untrapped_begin)
-
-FUNCTION(halfdone_syscall)
-	.cfi_startproc
-	mov %rcx, %r10
-	mov 8(%rsp), %rax
-	syscall
-	ret
-	.cfi_endproc
 
 	// Unwinders know a signal frame by these exact instructions, outside any frame description.
 	nop
 FUNCTION(halfdone_signal_return)
 	movq $15, %rax
 	syscall
-	ud2
-
-FUNCTION(halfdone_untrapped_end)
 	ud2
 
 // void halfdone_switch_stack(void** save, void* resume)

@@ -56,7 +56,7 @@ Resource& add(int descriptor, ResourceId id, ResourceType type, std::string path
   return resource;
 }
 
-Resource* adopt(int descriptor) {
+[[gnu::noinline]] Resource* adopt(int descriptor) {
   if (descriptor < 0 || descriptor == session::descriptor()) {
     return nullptr;
   }

@@ -50,7 +50,7 @@ bool is_sending(const Resource* resource) {
 
 }  // namespace
 
-Wake Scheduler::park(const Wait& wait) {
+[[gnu::noinline]] Wake Scheduler::park(const Wait& wait) {
   Thread& thread = threads::current();
   thread.wait = &wait;
   thread.state = ThreadState::waiting;
@@ -62,7 +62,7 @@ Wake Scheduler::park(const Wait& wait) {
   return wait.deadline != kNever && pace_.now() >= wait.deadline ? Wake::timeout : Wake::ready;
 }
 
-void Scheduler::yield() {
+[[gnu::noinline]] void Scheduler::yield() {
   if (threads::all().size() > 1) {
     has_rival();
   }

@@ -16,8 +16,7 @@ inline constexpr const char* kSessionVariable = "HALFDONE_SESSION";
 
 struct Control {
   std::atomic<std::uint32_t> processes;
-  std::atomic<std::uint32_t> doorbell;  // futex: a probe wants its ring drained
-  std::atomic<bool> abandoned;          // nobody drains any more
+  std::atomic<bool> abandoned;  // nobody drains any more
   std::int32_t supervisor;
   bool outcome_only;  // only how it ends is of interest, as in a replay that is not kept
 };

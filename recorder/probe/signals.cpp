@@ -138,7 +138,7 @@ bool expects_any() {
   return (handled & ~kRoutine) != 0;
 }
 
-void apply_masks() {
+[[gnu::noinline]] void apply_masks() {
   SignalSet mask = ~signal_bit(SIGSYS);
   for (const Thread* thread : threads::all()) {
     mask &= thread->blocked;
@@ -188,7 +188,7 @@ bool is_pending_for(const Thread& thread) {
   return any_pending && (pending_for(thread) & ~thread.blocked) != 0;
 }
 
-std::optional<siginfo_t> take(SignalSet wanted) {
+[[gnu::noinline]] std::optional<siginfo_t> take(SignalSet wanted) {
   Thread& thread = threads::current();
   const SignalSet found = pending_for(thread) & wanted;
   if (found == 0) {
@@ -204,12 +204,12 @@ std::optional<siginfo_t> take(SignalSet wanted) {
   return details[signal];
 }
 
-bool run_handler(const siginfo_t& info, Delivery delivery) {
+[[gnu::noinline]] bool run_handler(const siginfo_t& info, Delivery delivery) {
   siginfo_t copy = info;
   journal::write({.kind = EventKind::signal,
                   .subject = static_cast<std::uint32_t>(info.si_signo),
                   .value = openings,
-.detail = static_cast<std::int64_t>(delivery),
+                  .detail = static_cast<std::int64_t>(delivery),
                   .data = text_of(bytes_of(copy))});
   const bool restart =
       !is_handled(info.si_signo) || (actions[info.si_signo].flags & SA_RESTART) != 0;

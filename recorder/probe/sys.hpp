@@ -6,9 +6,6 @@
 #include <cstddef>
 #include <type_traits>
 
-// The one place from which the kernel takes a system call without trapping it.
-extern "C" long halfdone_syscall(long a0, long a1, long a2, long a3, long a4, long a5, long number);
-
 namespace halfdone::probe {
 
 template <typename T>
@@ -40,9 +37,18 @@ struct Syscall {
     return static_cast<std::size_t>(args[index]);
   }
 
-  // Returns the result or a negative errno, and leaves errno alone.
+  // Returns the result or a negative errno, and leaves errno alone. The probe's own code is exempt
+  // from the trap.
   long run() const {  // NOLINT(modernize-use-nodiscard)
-    return halfdone_syscall(args[0], args[1], args[2], args[3], args[4], args[5], number);
+    register long fourth asm("r10") = args[3];
+    register long fifth asm("r8") = args[4];
+    register long sixth asm("r9") = args[5];
+    long result = number;
+    asm volatile("syscall"
+                 : "+a"(result)
+                 : "D"(args[0]), "S"(args[1]), "d"(args[2]), "r"(fourth), "r"(fifth), "r"(sixth)
+                 : "rcx", "r11", "memory");
+    return result;
   }
 };
 

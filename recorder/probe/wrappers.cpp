@@ -7,8 +7,9 @@
 
 #include <cerrno>
 
+#include "recorder/probe/busy.hpp"
 #include "recorder/probe/clock.hpp"
-#include "recorder/probe/dispatch.hpp"
+#include "recorder/probe/syscalls/families.hpp"
 
 namespace {
 
@@ -28,18 +29,30 @@ Result forward(long number, Args... args) {
   return static_cast<Result>(finish(is_intercepting() ? dispatch(call) : call.run()));
 }
 
+// A system call leaves the return predictor cold, so each frame above it costs a misprediction.
+// The busiest wrappers are therefore flattened into one frame.
+template <Handler kHandler, typename... Args>
+long direct(long number, Args... args) {
+  const Syscall call = Syscall::of(number, args...);
+  if (!is_intercepting() || threads::current().unlogged) [[unlikely]] {
+    return finish(call.run());
+  }
+  const BusyScope busy;
+  return finish(kHandler(call));
+}
+
 }  // namespace
 
 #pragma GCC visibility push(default)
 // NOLINTBEGIN(readability-inconsistent-declaration-parameter-name)
 extern "C" {
 
-ssize_t read(int from, void* bytes, size_t size) {
-  return forward<ssize_t>(SYS_read, from, bytes, size);
+[[gnu::flatten]] ssize_t read(int from, void* bytes, size_t size) {
+  return direct<on_read>(SYS_read, from, bytes, size);
 }
 
-ssize_t write(int to, const void* bytes, size_t size) {
-  return forward<ssize_t>(SYS_write, to, bytes, size);
+[[gnu::flatten]] ssize_t write(int to, const void* bytes, size_t size) {
+  return direct<on_write>(SYS_write, to, bytes, size);
 }
 
 ssize_t readv(int from, const iovec* buffers, int count) {
@@ -50,21 +63,22 @@ ssize_t writev(int to, const iovec* buffers, int count) {
   return forward<ssize_t>(SYS_writev, to, buffers, count);
 }
 
-ssize_t recv(int from, void* bytes, size_t size, int flags) {
-  return forward<ssize_t>(SYS_recvfrom, from, bytes, size, flags);
+[[gnu::flatten]] ssize_t recv(int from, void* bytes, size_t size, int flags) {
+  return direct<on_receive_from>(SYS_recvfrom, from, bytes, size, flags);
 }
 
-ssize_t send(int to, const void* bytes, size_t size, int flags) {
-  return forward<ssize_t>(SYS_sendto, to, bytes, size, flags);
+[[gnu::flatten]] ssize_t send(int to, const void* bytes, size_t size, int flags) {
+  return direct<on_send_to>(SYS_sendto, to, bytes, size, flags);
 }
 
-ssize_t recvfrom(int from, void* bytes, size_t size, int flags, sockaddr* peer, socklen_t* room) {
-  return forward<ssize_t>(SYS_recvfrom, from, bytes, size, flags, peer, room);
+[[gnu::flatten]] ssize_t recvfrom(int from, void* bytes, size_t size, int flags, sockaddr* peer,
+                                  socklen_t* room) {
+  return direct<on_receive_from>(SYS_recvfrom, from, bytes, size, flags, peer, room);
 }
 
-ssize_t sendto(int to, const void* bytes, size_t size, int flags, const sockaddr* peer,
-               socklen_t peer_size) {
-  return forward<ssize_t>(SYS_sendto, to, bytes, size, flags, peer, peer_size);
+[[gnu::flatten]] ssize_t sendto(int to, const void* bytes, size_t size, int flags,
+                                const sockaddr* peer, socklen_t peer_size) {
+  return direct<on_send_to>(SYS_sendto, to, bytes, size, flags, peer, peer_size);
 }
 
 ssize_t recvmsg(int from, msghdr* message, int flags) {
@@ -75,8 +89,8 @@ ssize_t sendmsg(int to, const msghdr* message, int flags) {
   return forward<ssize_t>(SYS_sendmsg, to, message, flags);
 }
 
-int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
-  return forward<int>(SYS_epoll_wait, poller, events, most, timeout);
+[[gnu::flatten]] int epoll_wait(int poller, epoll_event* events, int most, int timeout) {
+  return static_cast<int>(direct<on_epoll_wait>(SYS_epoll_wait, poller, events, most, timeout));
 }
 
 int epoll_ctl(int poller, int operation, int descriptor, epoll_event* event) noexcept {

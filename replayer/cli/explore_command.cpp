@@ -102,8 +102,8 @@ int explore_command(const Options& options) {
   if (options.file.empty()) {
     launch.command = find_command(options.command);
   } else {
-    const Reader reader(options.file);
-    given = read_run(reader, 0);
+    const Reader reader = open_recording(options.file);
+    given = RecordedRun::read(reader, 0);
     const std::vector<Variable> variables = variables_of(given);
     launch = {.command = command_here(given.run.command),
               .environment = environment_with(variables)};

@@ -46,7 +46,7 @@ bool has_diverged(const RecordedRun& run) {
 }
 
 int replay_exactly(const Reader& reader, const Options& options, RunId id, ProcessId process) {
-  const RecordedRun recorded = read_run(reader, id);
+  const RecordedRun recorded = RecordedRun::outline(reader, id);
   if (process == 0) {
     process = main_process(recorded);
   } else if (!recorded.processes.contains(process)) {
@@ -80,13 +80,15 @@ int replay_exactly(const Reader& reader, const Options& options, RunId id, Proce
         fmt::format("the replay diverged: the program {}, and in the recording it {}",
                     describe_ending(ending), describe_ending(original)));
   }
-  say_hangs(ending.how == Ending::How::hung ? recorded : RecordedRun());
+  if (ending.how == Ending::How::hung) {
+    say_hangs(RecordedRun::read(reader, id));
+  }
   return exit_status(ending);
 }
 
 // Runs the command for real, steered along the baseline, with or without an injection.
 int run_live(const Reader& reader, const Options& options, const std::string& injection) {
-  const RecordedRun baseline = read_run(reader, 0);
+  const RecordedRun baseline = RecordedRun::read(reader, 0);
   std::optional<PlannedInjection> planned;
   for (const auto& [id, process] : baseline.processes) {
     if (!planned && !injection.empty() && process.process.tasks > 0) {
@@ -127,7 +129,7 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
 }  // namespace
 
 int replay_command(const Options& options) {
-  const Reader reader(options.file);
+  const Reader reader = open_recording(options.file);
   const std::vector<Finding> findings = reader.exploration().value_or(Exploration{}).findings;
   if (options.finding > findings.size()) {
     throw std::runtime_error(fmt::format("{} has {}, so there is no finding {}", options.file,

@@ -15,11 +15,12 @@ void say_hangs(const RecordedRun& run) {
   }
 }
 
-RecordedRun read_run(const Reader& reader, RunId id) {
+Reader open_recording(const std::string& path) {
+  Reader reader(path);
   if (reader.cut_short()) {
-    say("the recording was cut short, and is read up to its last whole chunk");
+    say(path + " was cut short, and is read up to its last whole chunk");
   }
-  return RecordedRun::read(reader, id);
+  return reader;
 }
 
 }  // namespace halfdone::cli

@@ -75,9 +75,9 @@ std::string describe_process(const Timeline& timeline) {
 }  // namespace
 
 int show_command(const Options& options) {
-  const Reader reader(options.file);
+  const Reader reader = open_recording(options.file);
   require_json_path(options.json);
-  const RecordedRun baseline = read_run(reader, 0);
+  const RecordedRun baseline = RecordedRun::read(reader, 0);
   const std::optional<Exploration> exploration = reader.exploration();
   std::list<Timeline> timelines;
   for (const auto& [id, process] : baseline.processes) {

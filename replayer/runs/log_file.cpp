@@ -91,17 +91,17 @@ void write_replay_log(const std::filesystem::path& path, const RecordedRun& run,
   LogWriter log(path);
   const std::vector<const RecordedProcess*> chain = run.fork_chain(process);
   for (std::size_t link = 0; link < chain.size(); ++link) {
-    const EventList& events = chain[link]->events;
-    const std::int64_t child = link + 1 < chain.size() ? chain[link + 1]->process.pid : -1;
-    for (std::size_t index = 0; index < events.size(); ++index) {
-      const Event event = events[index];
-      if (event.kind == EventKind::spawn && event.value == child && child > 0) {
-        break;
+    const std::int64_t child = link + 1 < chain.size() ? chain[link + 1]->process.pid : 0;
+    bool forked = false;
+    run.for_each_block(chain[link]->process.id, [&](const EventList& events) {
+      for (std::size_t index = 0; index < events.size() && !forked; ++index) {
+        const Event event = events[index];
+        forked = event.kind == EventKind::spawn && child != 0 && event.value == child;
+        if (!forked && event.kind <= EventKind::fileHash) {
+          log.add(event);
+        }
       }
-      if (event.kind <= EventKind::fileHash) {
-        log.add(event);
-      }
-    }
+    });
     log.header.ending = chain[link]->process.ending;
   }
   log.finish();

@@ -33,7 +33,10 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
     }
     return *replay;
   }
-  return brief.mode == Mode::live ? *new LiveBackend(brief) : *new probe::KernelBackend();
+  if (brief.mode == Mode::live) {
+    return *new LiveBackend(brief);
+  }
+  return *new probe::RecordingBackend();
 }
 
 [[gnu::constructor]] void enter(int /*count*/, char** arguments, char** environment) {

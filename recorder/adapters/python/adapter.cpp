@@ -18,11 +18,6 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
 
-asm(".pushsection .rodata\n"
-    "halfdone_python_glue: .incbin \"" HALFDONE_PYTHON_GLUE
-    "\"\n"
-    ".byte 0\n"
-    ".popsection");
 extern "C" [[gnu::visibility("hidden")]] const char halfdone_python_glue[];
 
 namespace halfdone::python {
@@ -83,6 +78,11 @@ const MethodDef kNative[] = {
     {"follow_asyncio",
      [](Object*, Arguments given, std::intptr_t) {
        follow_asyncio(given[0]);
+       return new_none();
+     }},
+    {"learn_frame_layout",
+     [](Object*, Arguments given, std::intptr_t) {
+       learn_frame_layout(given[0], given[1], PyLong_AsLong(given[2]));
        return new_none();
      }},
     {"set_standard_library",

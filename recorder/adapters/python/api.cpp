@@ -14,13 +14,18 @@ void* (*thread_state)() = nullptr;
 Object* (*call_through_slot)(void*, Object*, Object* const*, std::intptr_t, Object*) = nullptr;
 
 // In 3.10 this is an inline function of the headers.
-Object* vectorcall_on_oldest(Object* callable, Object* const* arguments, std::size_t count, Object* keywords) {
+Object* vectorcall_on_oldest(Object* callable, Object* const* arguments, std::size_t count,
+                             Object* keywords) {
   constexpr unsigned long kHasVectorcall = 1UL << 11;
   const Type& type = *callable->type;
   const Vectorcall direct = (type.flags & kHasVectorcall) != 0
-      ? *reinterpret_cast<Vectorcall*>(reinterpret_cast<char*>(callable) + type.vectorcall_offset) : nullptr;
-  return direct != nullptr ? direct(callable, arguments, count, keywords)
-                           : call_through_slot(thread_state(), callable, arguments, static_cast<std::intptr_t>(count & INTPTR_MAX), keywords);
+                                ? *reinterpret_cast<Vectorcall*>(reinterpret_cast<char*>(callable) +
+                                                                 type.vectorcall_offset)
+                                : nullptr;
+  return direct != nullptr
+             ? direct(callable, arguments, count, keywords)
+             : call_through_slot(thread_state(), callable, arguments,
+                                 static_cast<std::intptr_t>(count & INTPTR_MAX), keywords);
 }
 
 }  // namespace
@@ -45,6 +50,19 @@ const char* load_api() {
     PyObject_Vectorcall = vectorcall_on_oldest;
   }
   return missing;
+}
+
+Ref Name::look_up(Object* owner) {
+  if (owner == nullptr) {
+    return {};
+  }
+  if (owner_type_ == nullptr) {
+    owner_type_ = static_cast<Type*>(Ref::share(owner->type).release());
+    Ref found(PyObject_GetAttr(owner_type_, get()));
+    const std::string_view sort = found ? found.get()->type->name : "";
+    field_ = sort == "member_descriptor" || sort == "getset_descriptor" ? found.release() : nullptr;
+  }
+  return Ref(PyObject_GetAttr(owner, get()));
 }
 
 const char* text_of(Object* string) {

@@ -22,7 +22,8 @@ using Initialiser = int (*)(Object*, Object*, Object*);
 struct Type : Object {
   std::intptr_t size;
   const char* name;
-  void* before_vectorcall_offset[3];
+  std::intptr_t basic_size;
+  void* before_vectorcall_offset[2];
   std::intptr_t vectorcall_offset;
   void* before_hash[7];
   std::intptr_t (*hash)(Object*);
@@ -32,7 +33,8 @@ struct Type : Object {
   int (*traverse)(Object*, Visit, void*);
   void* before_dict[9];
   Object* dict;
-  void* before_init[3];
+  Object* (*descriptor_get)(Object* descriptor, Object* owner, Object* type);
+  void* before_init[2];
   Initialiser init;
 };
 
@@ -59,42 +61,42 @@ struct Allocator {
   void (*release)(void* context, void* memory);
 };
 
-#define HALFDONE_PYTHON_FUNCTIONS(F)                                             \
-  F(Py_AddPendingCall, int, int (*)(void*), void*)                               \
-  F(Py_CompileString, Object*, const char*, const char*, int)                    \
-  F(Py_DecRef, void, Object*)                                                    \
-  F(Py_GetVersion, const char*, void)                                            \
-  F(Py_IncRef, void, Object*)                                                    \
-  F(Py_IsInitialized, int, void)                                                 \
-  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*)              \
-  F(PyDict_GetItemString, Object*, Object*, const char*)                         \
-  F(PyDict_New, Object*, void)                                                   \
-  F(PyDict_SetItemString, int, Object*, const char*, Object*)                    \
-  F(PyErr_Clear, void, void)                                                     \
-  F(PyErr_Fetch, void, Object**, Object**, Object**)                             \
-  F(PyErr_Restore, void, Object*, Object*, Object*)                              \
-  F(PyEval_GetBuiltins, Object*, void)                                           \
-  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)                         \
-  F(PyFloat_AsDouble, double, Object*)                                           \
-  F(PyFrame_GetCode, Object*, Object*)                                           \
-  F(PyFrame_GetLineNumber, int, Object*)                                         \
-  F(PyGILState_Ensure, int, void)                                                \
-  F(PyLong_AsLong, long, Object*)                                                \
-  F(PyLong_FromLong, Object*, long)                                              \
-  F(PyMem_GetAllocator, void, int, Allocator*)                                   \
-  F(PyMem_SetAllocator, void, int, Allocator*)                                   \
-  F(PyMethod_New, Object*, Object*, Object*)                                     \
-  F(PyObject_GetAttr, Object*, Object*, Object*)                                 \
-  F(PyObject_Hash, std::intptr_t, Object*)                                       \
-  F(PyObject_Repr, Object*, Object*)                                             \
-  F(PyObject_SetAttr, int, Object*, Object*, Object*)                            \
-  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)                            \
-  F(PyType_FromSpec, Type*, const void*)                                         \
-  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)                          \
-  F(PyType_IsSubtype, int, Type*, Type*)                                         \
-  F(PyType_Modified, void, Type*)                                                \
-  F(PyUnicode_AsUTF8, const char*, Object*)                                      \
-  F(PyUnicode_InternFromString, Object*, const char*)                            \
+#define HALFDONE_PYTHON_FUNCTIONS(F)                                \
+  F(Py_AddPendingCall, int, int (*)(void*), void*)                  \
+  F(Py_CompileString, Object*, const char*, const char*, int)       \
+  F(Py_DecRef, void, Object*)                                       \
+  F(Py_GetVersion, const char*, void)                               \
+  F(Py_IncRef, void, Object*)                                       \
+  F(Py_IsInitialized, int, void)                                    \
+  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*) \
+  F(PyDict_GetItemString, Object*, Object*, const char*)            \
+  F(PyDict_New, Object*, void)                                      \
+  F(PyDict_SetItemString, int, Object*, const char*, Object*)       \
+  F(PyErr_Clear, void, void)                                        \
+  F(PyErr_Fetch, void, Object**, Object**, Object**)                \
+  F(PyErr_Restore, void, Object*, Object*, Object*)                 \
+  F(PyEval_GetBuiltins, Object*, void)                              \
+  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)            \
+  F(PyFloat_AsDouble, double, Object*)                              \
+  F(PyFrame_GetCode, Object*, Object*)                              \
+  F(PyFrame_GetLineNumber, int, Object*)                            \
+  F(PyGILState_Ensure, int, void)                                   \
+  F(PyLong_AsLong, long, Object*)                                   \
+  F(PyLong_FromLong, Object*, long)                                 \
+  F(PyMem_GetAllocator, void, int, Allocator*)                      \
+  F(PyMem_SetAllocator, void, int, Allocator*)                      \
+  F(PyMethod_New, Object*, Object*, Object*)                        \
+  F(PyObject_GetAttr, Object*, Object*, Object*)                    \
+  F(PyObject_Hash, std::intptr_t, Object*)                          \
+  F(PyObject_Repr, Object*, Object*)                                \
+  F(PyObject_SetAttr, int, Object*, Object*, Object*)               \
+  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)               \
+  F(PyType_FromSpec, Type*, const void*)                            \
+  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)             \
+  F(PyType_IsSubtype, int, Type*, Type*)                            \
+  F(PyType_Modified, void, Type*)                                   \
+  F(PyUnicode_AsUTF8, const char*, Object*)                         \
+  F(PyUnicode_InternFromString, Object*, const char*)               \
   F(PyVectorcall_Call, Object*, Object*, Object*, Object*)
 
 #define HALFDONE_PYTHON_TYPES(T) \
@@ -170,11 +172,21 @@ class Name {
     }
     return interned_;
   }
-  Ref of(Object* owner) { return owner != nullptr ? Ref(PyObject_GetAttr(owner, get())) : Ref(); }
+  Ref of(Object* owner) {
+    if (owner != nullptr && owner->type == owner_type_ && field_ != nullptr) [[likely]] {
+      return Ref(field_->type->descriptor_get(field_, owner, owner_type_));
+    }
+    return look_up(owner);
+  }
 
  private:
+  Ref look_up(Object* owner);
+
   const char* text_;
   Object* interned_ = nullptr;
+  // The descriptor of the first type that was asked, if the attribute is a field of it.
+  Type* owner_type_ = nullptr;
+  Object* field_ = nullptr;
 };
 
 // Sets the error in flight aside while the adapter does its own work.

@@ -26,6 +26,9 @@ constinit Name file_name("co_filename");
 constinit Name qualified_name("co_qualname");
 constinit Name plain_name("co_name");
 
+// Which word of a generator or coroutine points at its current instruction, or 0 if none does.
+std::size_t instruction_word = 0;
+
 struct Cache {
   std::string standard_library;
   std::unordered_map<std::uint64_t, StackId> stacks;
@@ -60,21 +63,42 @@ Object* unwrap(Object* object) {
   return object;
 }
 
-// Outermost first.
+// Outermost first. `visit` returns whether to go on.
 template <typename Visitor>
-void for_each_frame(Object* coroutine, Visitor visit) {
+void for_each_link(Object* coroutine, Visitor visit) {
   Ref awaited;
   Object* link = unwrap(coroutine);
-  for (int depth = 0; link != nullptr && depth < kDeepest; ++depth) {
-    Accessors& accessors = *accessors_for(link);
-    const Ref frame = accessors.frame.of(link);
-    if (!frame) {
-      return;
-    }
-    visit(link, frame.get());
-    awaited = accessors.awaited.of(link);
+  for (int depth = 0; link != nullptr && depth < kDeepest && visit(link); ++depth) {
+    awaited = accessors_for(link)->awaited.of(link);
     link = unwrap(awaited.get());
   }
+}
+
+template <typename Visitor>
+void for_each_frame(Object* coroutine, Visitor visit) {
+  for_each_link(coroutine, [&](Object* link) {
+    const Ref frame = accessors_for(link)->frame.of(link);
+    if (frame) {
+      visit(link, frame.get());
+    }
+    return static_cast<bool>(frame);
+  });
+}
+
+std::uintptr_t word_at(const Object* object, std::size_t index) {
+  return reinterpret_cast<const std::uintptr_t*>(object)[index];
+}
+
+// Stands for the code and the instruction at which it waits.
+std::uint64_t position_of(Object* link) {
+  if (instruction_word != 0) {
+    return word_at(link, instruction_word);
+  }
+  const Ref frame = accessors_for(link)->frame.of(link);
+  return frame
+             ? probe::mix(reinterpret_cast<std::uintptr_t>(Ref(PyFrame_GetCode(frame.get())).get()),
+                          PyLong_AsLong(last_instruction.of(frame.get()).get()))
+             : 0;
 }
 
 Origin origin_of(std::string_view file) {
@@ -103,19 +127,34 @@ StackId stack_with(StackId caller, Object* code, int line) {
                         static_cast<std::uint8_t>(origin_of(path)));
 }
 
+void learn_frame_layout(Object* suspended, Object* code, long code_size) {
+  const auto start = reinterpret_cast<std::uintptr_t>(code);
+  const auto size = static_cast<std::size_t>(suspended->type->basic_size);
+  for (std::size_t index = 0; index < size / sizeof(std::uintptr_t); ++index) {
+    const std::uintptr_t offset = word_at(suspended, index) - start;
+    if (offset > sizeof(Object) &&
+        offset < static_cast<std::size_t>(code->type->basic_size + code_size)) {
+      instruction_word = index;
+    }
+  }
+}
+
 StackId await_stack(Object* coroutine) {
   auto& stacks = probe::immortal<Cache>().stacks;
   StackId stack = 0;
-  for_each_frame(coroutine, [&](Object* /*link*/, Object* frame) {
-    Ref code(PyFrame_GetCode(frame));
-    const long instruction = PyLong_AsLong(last_instruction.of(frame).get());
-    const auto [entry, is_new] = stacks.try_emplace(
-        probe::mix(reinterpret_cast<std::uintptr_t>(code.get()), (instruction << 32) | stack));
-    if (is_new) {
-      // The code is kept, so that no other can come to have its address.
-      entry->second = stack_with(stack, code.release(), PyFrame_GetLineNumber(frame));
+  for_each_link(coroutine, [&](Object* link) {
+    const std::uint64_t key = probe::mix(position_of(link), stack);
+    if (const auto known = stacks.find(key); known != stacks.end()) [[likely]] {
+      stack = known->second;
+      return true;
     }
-    stack = entry->second;
+    const Ref frame = accessors_for(link)->frame.of(link);
+    if (frame) {
+      // The code is kept, so that no other can come to have its address.
+      stack = stacks[key] =
+          stack_with(stack, PyFrame_GetCode(frame.get()), PyFrame_GetLineNumber(frame.get()));
+    }
+    return static_cast<bool>(frame);
   });
   return stack;
 }

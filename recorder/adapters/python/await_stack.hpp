@@ -10,6 +10,10 @@ namespace halfdone::python {
 
 void set_standard_library(std::string_view folder);
 
+// Since 3.11 a coroutine holds its frame, and asking for that makes an object of it. This finds
+// where the instruction pointer lies in a sample, so that it can be read in place.
+void learn_frame_layout(Object* suspended, Object* code, long code_size);
+
 StackId stack_with(StackId caller, Object* code, int line);
 StackId await_stack(Object* coroutine);
 

@@ -23,6 +23,10 @@ struct Hashes {
 std::array<std::uint8_t, std::size_t{1} << 15> buckets{};
 constexpr std::uint8_t kSaturated = 255;
 
+// asyncio hashes its loop several times in each step.
+std::uintptr_t last_block = 0;
+std::intptr_t last_hash = 0;
+
 void (*release_for_real)(void*, void*) = nullptr;
 
 std::uint8_t& bucket_of(std::uintptr_t block) { return buckets[(block >> 4) % buckets.size()]; }
@@ -38,6 +42,7 @@ std::uintptr_t block_of(const Object* object) {
 
 [[gnu::noinline]] void forget_and_release(void* context, void* memory) {
   const auto block = reinterpret_cast<std::uintptr_t>(memory);
+  last_block = block == last_block ? 0 : last_block;
   if (probe::immortal<Hashes>().by_block.erase(block) > 0 && bucket_of(block) != kSaturated) {
     --bucket_of(block);
   }
@@ -61,6 +66,9 @@ void watch_frees() {
 }
 
 std::intptr_t hash_identity(Object* object) {
+  if (block_of(object) == last_block) {
+    return last_hash;
+  }
   if (release_for_real == nullptr) {
     watch_frees();
   }
@@ -75,7 +83,9 @@ std::intptr_t hash_identity(Object* object) {
     std::uint8_t& bucket = bucket_of(entry->first);
     bucket += bucket != kSaturated ? 1 : 0;
   }
-  return entry->second;
+  last_block = entry->first;
+  last_hash = entry->second;
+  return last_hash;
 }
 
 std::intptr_t hash_method(Object* object) {

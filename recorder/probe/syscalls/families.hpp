@@ -21,6 +21,13 @@ void add_socket_calls(HandlerTable& table);
 void add_time_calls(HandlerTable& table);
 void add_transfer_calls(HandlerTable& table);
 
+// The handlers that the busiest wrappers call without going through the table.
+long on_epoll_wait(const Syscall& call);
+long on_read(const Syscall& call);
+long on_write(const Syscall& call);
+long on_receive_from(const Syscall& call);
+long on_send_to(const Syscall& call);
+
 // A call that makes one descriptor.
 long open_channel(const Syscall& call, ResourceType type, bool close_on_exec, bool outside = false);
 // A call that fills in two.

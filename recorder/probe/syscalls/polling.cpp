@@ -94,11 +94,6 @@ long wait_for_events(const Syscall& call, Nanoseconds timeout, const SignalSet* 
   return kept;
 }
 
-long on_epoll_wait(const Syscall& call) {
-  return wait_for_events(call, from_milliseconds(call.integer(3)),
-                         call.number == SYS_epoll_pwait ? call.pointer<SignalSet>(4) : nullptr);
-}
-
 long on_epoll_wait_precisely(const Syscall& call) {
   return wait_for_events(call, from_timespec(call.pointer<timespec>(3)),
                          call.pointer<SignalSet>(4));
@@ -214,6 +209,11 @@ long on_select(const Syscall& call) {
 }
 
 }  // namespace
+
+long on_epoll_wait(const Syscall& call) {
+  return wait_for_events(call, from_milliseconds(call.integer(3)),
+                         call.number == SYS_epoll_pwait ? call.pointer<SignalSet>(4) : nullptr);
+}
 
 void add_poll_calls(HandlerTable& table) {
   table.set({SYS_epoll_create, SYS_epoll_create1}, on_epoll_create);

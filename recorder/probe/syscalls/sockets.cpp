@@ -219,7 +219,7 @@ long get_option(const Syscall& call, Resource& socket) {
   return result;
 }
 
-long send_message(Resource& socket, msghdr message, int flags) {
+[[gnu::noinline]] long send_message(Resource& socket, msghdr message, int flags) {
   const std::string_view given(static_cast<const char*>(message.msg_name),
                                message.msg_name != nullptr ? message.msg_namelen : 0);
   const LocatedAddress address(given, Intent::read);
@@ -249,7 +249,7 @@ void take_passed_descriptors(msghdr& message, int flags) {
   }
 }
 
-long receive_message(Resource& socket, msghdr& message, int flags) {
+[[gnu::noinline]] long receive_message(Resource& socket, msghdr& message, int flags) {
   struct Answer {
     msghdr header;
     Address sender;
@@ -331,6 +331,9 @@ long exchange_many(const Syscall& call, Resource& socket) {
 
 }  // namespace
 
+long on_send_to(const Syscall& call) { return on_socket<send_to>(call); }
+long on_receive_from(const Syscall& call) { return on_socket<receive_from>(call); }
+
 void add_socket_calls(HandlerTable& table) {
   table.set({SYS_socket}, on_create);
   table.set({SYS_socketpair}, on_create_pair);
@@ -340,8 +343,8 @@ void add_socket_calls(HandlerTable& table) {
   table.set({SYS_getsockname, SYS_getpeername}, on_socket<get_address>);
   table.set({SYS_setsockopt}, on_socket<set_option>);
   table.set({SYS_getsockopt}, on_socket<get_option>);
-  table.set({SYS_sendto}, on_socket<send_to>);
-  table.set({SYS_recvfrom}, on_socket<receive_from>);
+  table.set({SYS_sendto}, on_send_to);
+  table.set({SYS_recvfrom}, on_receive_from);
   table.set({SYS_sendmsg, SYS_recvmsg}, on_socket<exchange_one>);
   table.set({SYS_sendmmsg, SYS_recvmmsg}, on_socket<exchange_many>);
 }

@@ -32,7 +32,7 @@ long read_private_file(Resource& file, Buffers buffers, off_t offset) {
   return recorded;
 }
 
-long write_output(const Resource& output, Buffers buffers) {
+[[gnu::noinline]] long write_output(const Resource& output, Buffers buffers) {
   const long result = run_positioned(true, output.descriptor, buffers, -1);
   if (result > 0) {
     journal::write({.kind = EventKind::output, .subject = output.id, .detail = output.id >> 2},
@@ -118,7 +118,7 @@ long on_unfollowed_copy(const Syscall& /*call*/) {
 
 }  // namespace
 
-long read_file(Resource& file, Buffers buffers, off_t offset) {
+[[gnu::noinline]] long read_file(Resource& file, Buffers buffers, off_t offset) {
   if (file.content == Content::hashed) {
     return read_private_file(file, buffers, offset);
   }
@@ -132,7 +132,7 @@ long read_file(Resource& file, Buffers buffers, off_t offset) {
                          [&] { return local; });
 }
 
-long write_file(Resource& file, Buffers buffers, off_t offset) {
+[[gnu::noinline]] long write_file(Resource& file, Buffers buffers, off_t offset) {
   const long result = run_positioned(true, file.descriptor, buffers, offset);
   if (result > 0 && !file.is_code()) {
     journal::write({.kind = EventKind::fileWrite, .subject = file.id, .value = result}, buffers,
@@ -157,9 +157,12 @@ long transfer(int descriptor, EventKind kind, Buffers buffers, int flags) {
                                                 : write_file(*resource, buffers, -1);
 }
 
+long on_read(const Syscall& call) { return on_one_buffer<EventKind::receive, false>(call); }
+long on_write(const Syscall& call) { return on_one_buffer<EventKind::send, false>(call); }
+
 void add_transfer_calls(HandlerTable& table) {
-  table.set({SYS_read}, on_one_buffer<EventKind::receive, false>);
-  table.set({SYS_write}, on_one_buffer<EventKind::send, false>);
+  table.set({SYS_read}, on_read);
+  table.set({SYS_write}, on_write);
   table.set({SYS_pread64}, on_one_buffer<EventKind::receive, true>);
   table.set({SYS_pwrite64}, on_one_buffer<EventKind::send, true>);
   table.set({SYS_readv}, on_buffers<EventKind::receive, false>);

@@ -3,8 +3,7 @@ include(GoogleTest)
 
 # Built as it is in the probe, so that a use of exceptions or RTTI fails here too.
 file(GLOB overlay_sources CONFIGURE_DEPENDS ${PROJECT_SOURCE_DIR}/replayer/world/overlay*.cpp)
-add_library(overlay_under_test OBJECT
-  ${overlay_sources} ${PROJECT_SOURCE_DIR}/recorder/probe/machine.S)
+add_library(overlay_under_test OBJECT ${overlay_sources})
 target_compile_options(overlay_under_test PRIVATE
   "$<$<COMPILE_LANGUAGE:CXX>:-fno-exceptions;-fno-rtti;-Wframe-larger-than=2048>")
 
