@@ -279,7 +279,7 @@ enum EventKind {
   preempt @13;       # A spinning thread was interrupted.
   inject @14;
   # call: a Cause. subject: the task. value: the ns that the clock moved. detail: 1 for a repeated
-  # cancellation.
+  # cancellation. data: where sleeps are held, the timer that is not, as a little-endian UInt32.
   hang @15;  # detail: a HangReason.
 
   # Ordered only against the inputs above.
@@ -302,7 +302,7 @@ enum EventKind {
   output @23;    # subject: the resource. detail: the descriptor, 1 or 2. data: the bytes.
   fileOpen @24;  # subject: the resource.
   fileWrite @25;
-  # subject: the resource. value: the count. data: the bytes, or empty for a private file.
+  # subject: the resource. value: the count.
   fileChange @26;   # call: what was done. data: the path.
   threadStart @27;  # subject: the thread.
   threadEnd @28;    # subject: the thread.

@@ -128,6 +128,10 @@ uint32_t halfdone_timer_set(int64_t deadline, bool sleep) {
   return timer;
 }
 
+int64_t halfdone_sleep_postponed(uint32_t timer) {
+  return injection_landing && timer != sleep_hold.except ? sleep_hold.by : 0;
+}
+
 void halfdone_timer_fired(uint32_t timer) {
   observe({.kind = EventKind::timerFire, .subject = timer});
 }

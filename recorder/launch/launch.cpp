@@ -15,6 +15,7 @@
 #include "recorder/launch/collector.hpp"
 #include "recorder/launch/executable.hpp"
 #include "recorder/launch/interrupt.hpp"
+#include "recorder/launch/scratch.hpp"
 
 namespace halfdone {
 namespace {
@@ -31,19 +32,22 @@ int session_descriptor() {
   return static_cast<int>(std::min<rlim_t>(limit.rlim_cur, 1024) - 1);
 }
 
-// LD_PRELOAD has no quoting, so such a probe is reached through a descriptor of halfdone's.
+// LD_PRELOAD has no quoting, so a probe with a separator in its path is reached through a link.
 std::string preload_path() {
-  static const std::string path = [] {
-    const std::string library = probe_library();
-    if (library.find_first_of(" :") == std::string::npos) {
-      return library;
-    }
-    const int kept =
-        fcntl(checked(open(library.c_str(), O_RDONLY | O_CLOEXEC), "cannot open " + library),
-              F_DUPFD, session_descriptor() - 1);
-    return fmt::format("/proc/self/fd/{}", kept);
-  }();
-  return path;
+  static const std::filesystem::path library = probe_library();
+  const auto is_plain = [](const std::string& path) {
+    return path.find_first_of(" :") == std::string::npos;
+  };
+  if (is_plain(library)) {
+    return library;
+  }
+  static const Scratch folder(is_plain(std::filesystem::temp_directory_path())
+                                  ? std::filesystem::temp_directory_path()
+                                  : "/tmp");
+  const std::filesystem::path link = folder.path() / library.filename();
+  std::error_code already_there;
+  std::filesystem::create_symlink(library, link, already_there);
+  return link;
 }
 
 std::vector<std::string> entries_for(Environment environment) {

@@ -15,9 +15,13 @@ namespace fs = std::filesystem;
 constexpr std::uint32_t kLinesAround = 10;
 constexpr std::size_t kLongestLine = 500;
 
+bool is_replaceable(const fs::path& path) {
+  return !fs::exists(path) ||
+         (fs::is_regular_file(path) && (fs::is_empty(path) || is_recording(path)));
+}
+
 void require_replaceable(const fs::path& path) {
-  if (fs::exists(path) &&
-      !(fs::is_regular_file(path) && (fs::is_empty(path) || is_recording(path)))) {
+  if (!is_replaceable(path)) {
     throw std::runtime_error(fmt::format(
         "{} exists and is not a recording, so it is not replaced; choose another name with -o",
         path.string()));
@@ -96,6 +100,11 @@ void RecordingFile::finish() {
   write_sources();
   writer_->finish();
   if (growing_ != target_) {
+    if (!is_replaceable(target_)) {
+      throw std::runtime_error(
+          fmt::format("{} is no longer a recording, so it is not replaced; the new one is {}",
+                      path_.string(), growing_.string()));
+    }
     fs::rename(growing_, target_);
   }
   growing_.clear();

@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "recorder/probe/clock.hpp"
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
 
@@ -54,6 +55,11 @@ void journal_input(const Input& input, long result) {
 
 void journal_injection(const Event& event) {
   injection_landing = true;
+  sleep_hold = {};
+  if (event.data.copy(bytes_of(sleep_hold.except).data(), sizeof(TimerId)) > 0) {
+    // What was due in any case must still come after the loop has been idle.
+    sleep_hold.by = event.value + kMillisecond;
+  }
   journal::write(event);
 }
 

@@ -162,6 +162,13 @@ void journal_injection(const Event& event);
 // True from an injection until the program next waits: what is cancelled meanwhile is its doing.
 inline bool injection_landing = false;
 
+// While a deadline that holds is landing, sleeps other than the deadline itself last longer.
+struct SleepHold {
+  TimerId except = 0;
+  Nanoseconds by = 0;
+};
+inline SleepHold sleep_hold;
+
 // Set by an adapter, to add what its runtime knows to a hang.
 inline void (*describe_hang)() = nullptr;
 

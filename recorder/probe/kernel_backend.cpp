@@ -95,7 +95,7 @@ void KernelBackend::tick() {
   if ((preempting_ || computed - spinning_since_ >= kSpinLimit) && scheduler_.has_rival()) {
     journal::notice(NoticeKind::unfollowed,
                     "a thread spins: it ran for 3 s without a system call while another was ready, "
-                    "and was interrupted at a point that a replay cannot find again");
+                    "and was interrupted at a point that a replay may not find again");
     preempting_ = true;
     signals::tick_every(kTimeSlice);
     journal::write({.kind = EventKind::preempt});

@@ -17,7 +17,8 @@ namespace {
 constexpr std::string_view kCodeEndings[] = {".py",      ".pyc",        ".pth",
                                              ".so",      "/pyvenv.cfg", "/pytest.ini",
                                              "/tox.ini", "/setup.cfg",  "/pyproject.toml",
-                                             ".egg",     ".pyz",        ".whl"};
+                                             ".sh",      ".bash",       ".egg",
+                                             ".pyz",     ".whl"};
 constexpr std::string_view kCodeParts[] = {"/__pycache__", "/site-packages", "/dist-packages",
                                            "/lib/python3", ".so.",           ".dist-info",
                                            ".egg-info",    "/lib/locale",    "/gconv/"};
@@ -29,6 +30,7 @@ constexpr std::string_view kCodeBeginnings[] = {"/proc/self/maps", "/proc/self/e
 struct Directories {
   std::string initial;
   std::string current;
+  std::vector<std::string> scripts;
 
   Directories() : initial(PATH_MAX, '\0') {
     initial.resize(std::max(sys(SYS_getcwd, initial.data(), initial.size()) - 1, 0L));
@@ -69,9 +71,14 @@ std::string absolute_path(int directory, std::string_view path) {
   return (base.ends_with('/') ? base : base + '/').append(path);
 }
 
+void add_script(std::string_view path) {
+  immortal<Directories>().scripts.push_back(absolute_path(AT_FDCWD, path));
+}
+
 bool is_code(std::string_view path) {
   using std::ranges::any_of;
   return runtime_starting || threads::current().loading_code ||
+         std::ranges::count(immortal<Directories>().scripts, path) > 0 ||
          any_of(kCodeEndings, [&](auto text) { return path.ends_with(text); }) ||
          any_of(kCodeParts, [&](auto text) { return path.find(text) != path.npos; }) ||
          any_of(kCodeBeginnings, [&](auto text) { return path.starts_with(text); });

@@ -26,6 +26,9 @@ std::string descriptor_path(int descriptor);
 // Code comes from the local disk in every run, and is never logged.
 bool is_code(std::string_view path);
 
+// For a script that has no telling name.
+void add_script(std::string_view path);
+
 // Names a path in the log, so that it is found again from another checkout.
 std::uint64_t path_key(std::string_view path);
 

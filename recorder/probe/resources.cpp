@@ -66,7 +66,11 @@ Resource& add(int descriptor, ResourceId id, ResourceType type, std::string path
     return nullptr;
   }
   const bool output = descriptor == 1 || descriptor == 2;
-  if (backend->replaying() && !output) {
+  // The log has only a hash of a private file, so the user must give it to the replay too.
+  if (description.anonymous) {
+    description.content = Content::logged;
+  }
+  if (backend->replaying() && !output && description.content != Content::hashed) {
     sys(SYS_close, descriptor);
     stand_in(descriptor, false);
   }
@@ -74,9 +78,7 @@ Resource& add(int descriptor, ResourceId id, ResourceType type, std::string path
   Resource& resource = add(descriptor, make_id(Sort::inherited, descriptor),
                            output ? ResourceType::output : description.type,
                            file ? descriptor_path(descriptor) : std::string());
-  // What is piped or redirected to a program is meant for it to take in.
-  resource.content =
-      descriptor == 0 || description.anonymous ? Content::logged : description.content;
+  resource.content = description.content;
   resource.outside = true;
   return &resource;
 }

@@ -91,6 +91,11 @@ void take_environment(char** environment) {
   std::fill(kept, entry, nullptr);
 }
 
+bool is_shell(std::string_view program) {
+  program.remove_prefix(program.rfind('/') + 1);
+  return program == "sh" || program == "bash" || program == "dash" || program == "zsh";
+}
+
 // A script's interpreter has put itself in front of the arguments.
 std::string describe_command(char** arguments) {
   const std::string_view asked_for = reinterpret_cast<const char*>(getauxval(AT_EXECFN));
@@ -100,6 +105,11 @@ std::string describe_command(char** arguments) {
     script = script || (argument != arguments && argument - arguments <= 2 &&
                         asked_for == *argument && asked_for != arguments[0]);
     (listed += '\0') += *argument;
+  }
+  if (script) {
+    add_script(asked_for);
+  } else if (arguments[0] != nullptr && arguments[1] != nullptr && is_shell(arguments[0])) {
+    add_script(arguments[1]);
   }
   return std::string(script ? arguments[0] : asked_for) + listed;
 }

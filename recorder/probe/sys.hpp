@@ -19,6 +19,24 @@ long to_register(T value) {
   }
 }
 
+// Calls that reach a peer or change a file in ways that Landlock cannot judge. A sandboxed run may
+// make them only with this mark in the sixth argument, which none of them has: so the probe can,
+// once it has checked them, and a program that the probe is not in cannot.
+inline constexpr long kGuardedCalls[] = {
+    SYS_socket,          SYS_connect,   SYS_chmod,       SYS_fchmod,       SYS_fchmodat,
+    452 /* fchmodat2 */, SYS_chown,     SYS_fchown,      SYS_lchown,       SYS_fchownat,
+    SYS_utime,           SYS_utimes,    SYS_futimesat,   SYS_utimensat,    SYS_setxattr,
+    SYS_lsetxattr,       SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr};
+inline constexpr int kProbeMark = 0x68616c66;
+
+inline constexpr auto kIsGuarded = [] {
+  std::array<bool, 512> table{};
+  for (const long number : kGuardedCalls) {
+    table[number] = true;
+  }
+  return table;
+}();
+
 struct Syscall {
   long number = 0;
   std::array<long, 6> args{};
@@ -40,9 +58,11 @@ struct Syscall {
   // Returns the result or a negative errno, and leaves errno alone. The probe's own code is exempt
   // from the trap.
   long run() const {  // NOLINT(modernize-use-nodiscard)
+    const long last =
+        kIsGuarded[static_cast<std::size_t>(number) % kIsGuarded.size()] ? kProbeMark : args[5];
     register long fourth asm("r10") = args[3];
     register long fifth asm("r8") = args[4];
-    register long sixth asm("r9") = args[5];
+    register long sixth asm("r9") = last;
     long result = number;
     asm volatile("syscall"
                  : "+a"(result)

@@ -147,7 +147,8 @@ class ByteLedger {
     const Suspension* next = task != nullptr ? task->suspension_after(write.at) : nullptr;
     // The work may be a task that the program's own line only started.
     while (task != nullptr && injected_.task(task->task.parent) != nullptr &&
-           (next == nullptr || std::ranges::count(injected_.frames(next->stack), Origin::program, &Frame::origin) == 0)) {
+           (next == nullptr || std::ranges::count(injected_.frames(next->stack), Origin::program,
+                                                  &Frame::origin) == 0)) {
       task = injected_.task(task->task.parent);
       next = &task->suspension_by(write.at);
     }
@@ -171,14 +172,15 @@ class ByteLedger {
         std::string_view(message.start).substr(std::min(sent.start.size(), message.start.size()));
     const Bytes continued = bytes_of(following);
     if (!following.empty() &&
-        (following.front().task == 0 || (continued.size >= message.size - sent.size &&
-                                         !rest.empty() && continued.start.starts_with(rest)))) {
+        (following.front().task == 0 ||
+         (continued.size >= message.size - sent.size && continued.start.starts_with(rest)))) {
       return std::nullopt;
     }
     const char* verb = is_file() ? "wrote" : "sent";
     Leak found = leak("torn-output", request.front(),
-                      fmt::format("{} {} to {}: {} of {}; the rest never followed", verb,
-                                  sent.shown(), name_, sent.size, count_of(message.size, "byte")));
+                      fmt::format("{} {} of {} to {}{}; the rest never followed", verb, sent.size,
+                                  count_of(message.size, "byte"), name_,
+                                  sent.start.empty() ? "" : ", " + sent.shown()));
     found.certain = true;
     if (const Movement* next = next_write()) {
       found.effect.metAt = next->at;

@@ -22,7 +22,8 @@ std::string describe_wait(const Timeline& run, StackId stack) {
   std::string text = " at " + run.place(stack);
   if (const std::vector<Frame> libraries = library_frames(frames); !libraries.empty()) {
     const std::string place = describe_place(libraries.back(), {});
-    text += fmt::format(", in {}{}", text.ends_with(place) ? "" : place + " ", libraries.back().function);
+    text += fmt::format(", in {}{}", text.ends_with(place) ? "" : place + " ",
+                        libraries.back().function);
   } else if (frames.front().origin == Origin::runtime) {
     text += ", in " + frames.front().function;
   }

@@ -20,10 +20,7 @@ bool program_cancels(const Operation& operation, const Timeline& injected,
   return std::ranges::any_of(operation.landing, [&](const Suspension* suspension) {
     const TaskLife* task =
         baseline.task_with_lineage(injected.task(suspension->task)->task.lineage);
-    return task != nullptr && task->outcome == TaskOutcome::cancelled &&
-           std::ranges::any_of(baseline.cancel_requests, [&](const CancelRequest& request) {
-             return request.task == task->task.id && request.canceller != Canceller::shutdown;
-           });
+    return task != nullptr && task->program_cancels;
   });
 }
 
@@ -31,7 +28,9 @@ bool program_cancels(const Operation& operation, const Timeline& injected,
 // shown that it can do without that work.
 bool is_harm(const Operation& operation, const Outcome& outcome, const std::vector<Leak>& leaks,
              bool has_canceller, const Absence& absence) {
-  if (!operation.forced && !operation.landing.empty()) {
+  // A failure that comes before the cancellation is delivered has only noticed the deadline.
+  if (!operation.forced && !operation.landing.empty() &&
+      (outcome.kind == Outcome::Kind::hung || operation.landing.back()->resumed < outcome.at)) {
     return true;
   }
   const bool met = !leaks.empty() && is_met(leaks.front(), outcome);
@@ -119,6 +118,7 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
     return std::nullopt;
   }
   Judgement judgement{.outcome = find_outcome(injected, command, baseline),
+                      .went_on = operation->went_on,
                       .cleanup_boundaries = operation->cleanup_boundaries};
   const Outcome& outcome = judgement.outcome;
   std::vector<Leak> leaks = find_leaks(*operation, injected, baseline);
@@ -138,9 +138,8 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
   } else if (outcome.kind == Outcome::Kind::surfaced) {
     judgement.reason = "the cancellation surfaced";
   } else if (outcome.is_bad()) {
-    judgement.reason = operation->forced
-                           ? "the program needs this work, and never cancels it"
-                           : "the program noticed the time-out, and nothing was cancelled";
+    judgement.reason = operation->forced ? "the program needs this work, and never cancels it"
+                                         : "the program only noticed the deadline";
   }
   return judgement;
 }

@@ -20,8 +20,9 @@ struct Judgement {
   Kind kind{};
   Outcome outcome;
   std::string reason;
-  Finding finding;  // unless it is clean; with no grade, injection or witness yet
-  std::uint32_t cleanup_boundaries = 0;
+  Finding finding;       // unless it is clean; with no grade, injection or witness yet
+  bool went_on = false;  // as in Operation
+  std::vector<std::uint32_t> cleanup_boundaries;
 };
 
 // Nothing if the injection did not happen.

@@ -31,12 +31,9 @@ void find_task_leaks(const Operation& operation, const Timeline& injected, const
   for (const TaskId id : operation.tasks) {
     const TaskLife& task = *injected.task(id);
     const TaskLife* before = baseline.task_with_lineage(task.task.lineage);
-    const bool cancelled = std::ranges::any_of(injected.cancel_requests, [&](const auto& request) {
-      return request.task == id && request.canceller != Canceller::shutdown;
-    });
-    if (task.started() > operation.began && !cancelled && operation.settled != kNoEvent &&
-        task.ended > operation.settled && before != nullptr && before->ended != kNoEvent &&
-        before->outcome == TaskOutcome::returned) {
+    if (task.started() > operation.began && !task.program_cancels &&
+        operation.settled != kNoEvent && task.ended > operation.settled && before != nullptr &&
+        before->ended != kNoEvent && before->outcome == TaskOutcome::returned) {
       leaks.push_back(
           {.kind = "broken-invariant",
            .effect = {"task " + task.task.name,

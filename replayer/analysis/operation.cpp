@@ -39,7 +39,8 @@ bool is_new(const CancelRequest& request, const Timeline& injected, const Timeli
 bool passes_on(const CancelRequest& outer, const CancelRequest& inner, const Timeline& injected) {
   const TaskLife& task = *injected.task(inner.task);
   if (inner.canceller == Canceller::task && inner.by == outer.task) {
-    return task.task.parent == outer.task && injected.task(outer.task)->suspension_by(inner.at).at < outer.at;
+    return task.task.parent == outer.task &&
+           injected.task(outer.task)->suspension_by(inner.at).at < outer.at;
   }
   return inner.at == outer.at + 1 && inner.canceller == outer.canceller && inner.by == outer.by;
 }
@@ -48,10 +49,12 @@ void trace_landing(Operation& operation, const Timeline& injected, const Timelin
                    const TaskLife& named, EventIndex end) {
   const EventIndex start = operation.landed;
   // Work is often made a task just before the time-out is set on it.
-  const std::set<TaskId> aimed_at = family_of(injected, named.task.id, named.suspension_by(operation.began).resumed, start);
+  const std::set<TaskId> aimed_at =
+      family_of(injected, named.task.id, named.suspension_by(operation.began).resumed, start);
   const auto is_aimed = [&](const CancelRequest& request) {
     return request.canceller == Canceller::timer
-               ? operation.deadline != nullptr && injected.timers.contains(request.by) && injected.timers.at(request.by).owner == named.task.id
+               ? operation.deadline != nullptr && injected.timers.contains(request.by) &&
+                     injected.timers.at(request.by).owner == named.task.id
                : aimed_at.contains(request.task);
   };
   std::vector<const CancelRequest*> chain;
@@ -67,7 +70,8 @@ void trace_landing(Operation& operation, const Timeline& injected, const Timelin
       chain.push_back(&request);
     }
   }
-  if (!chain.empty() && chain.front()->task != named.task.id && aimed_at.contains(chain.front()->task)) {
+  if (!chain.empty() && chain.front()->task != named.task.id &&
+      aimed_at.contains(chain.front()->task)) {
     operation.landing.push_back(operation.anchor);
   }
   for (const CancelRequest* request : chain) {
@@ -83,6 +87,36 @@ EventIndex find_settled(const TaskLife& victim, EventIndex landed) {
     }
   }
   return victim.ended;
+}
+
+bool is_under_deadline(const Timeline& timeline, const Suspension& wait, EventIndex injected) {
+  return std::ranges::any_of(timeline.timers, [&](const auto& entry) {
+    const TimerLife& timer = entry.second;
+    return timer.owner == wait.task && !timer.sleep && timer.set < injected &&
+           timer.ended > wait.resumed;
+  });
+}
+
+void note_aftermath(Operation& operation, const Timeline& injected) {
+  std::vector<const Suspension*> cleanup;
+  for (const auto& [id, task] : injected.tasks) {
+    for (const Suspension* wait = task.suspension_after(operation.landed); wait != nullptr;
+         wait = task.suspension_after(wait->at)) {
+      if (wait->cleaning_up) {
+        cleanup.push_back(wait);
+      } else if (!operation.went_on) {
+        operation.went_on =
+            std::ranges::count(injected.frames(wait->stack), Origin::program, &Frame::origin) > 0;
+      }
+    }
+  }
+  std::ranges::sort(cleanup, {}, &Suspension::at);
+  for (std::uint32_t index = 0; index < cleanup.size(); ++index) {
+    if (operation.cause == Cause::cancel ||
+        is_under_deadline(injected, *cleanup[index], injected.injections.front())) {
+      operation.cleanup_boundaries.push_back(index + 1);
+    }
+  }
 }
 
 }  // namespace
@@ -127,7 +161,8 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
 
   if (!operation.landing.empty()) {
     const TaskLife& outermost = *injected.task(operation.landing.front()->task);
-    operation.tasks.merge(family_of(injected, outermost.task.id, operation.began, operation.landed));
+    operation.tasks.merge(
+        family_of(injected, outermost.task.id, operation.began, operation.landed));
     for (const Suspension* suspension : operation.landing) {
       operation.tasks.insert(suspension->task);
       if (suspension->task != named->task.id) {
@@ -140,10 +175,7 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
   operation.forced = std::ranges::any_of(injected.injections, [&](EventIndex index) {
     return injected.events()[index].call == static_cast<std::uint16_t>(Cause::cancel);
   });
-  for (const auto& [id, task] : injected.tasks) {
-    operation.cleanup_boundaries +=
-        std::ranges::count_if(task.suspensions, &Suspension::cleaning_up);
-  }
+  note_aftermath(operation, injected);
   return operation;
 }
 

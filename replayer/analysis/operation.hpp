@@ -24,7 +24,10 @@ struct Operation {
 
   // Whether it was ever cancelled with no canceller of the program's own behind it.
   bool forced = false;
-  std::uint32_t cleanup_boundaries = 0;
+  // Whether the program did any work of its own afterwards.
+  bool went_on = false;
+  // The boundaries of the clean-up at which the same cause could strike again, counted from 1.
+  std::vector<std::uint32_t> cleanup_boundaries;
 };
 
 // Nothing if the run has no injection.

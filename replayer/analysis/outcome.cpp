@@ -35,12 +35,16 @@ std::vector<EventIndex> telling_failures(const Timeline& run, const Timeline& ba
 
 Outcome from_failure(const Timeline& run, EventIndex at) {
   const Event failure = run.events()[at];
+  // It may be reported long after the task that raised it had ended.
+  const auto first = std::ranges::find_if(run.failures, [&](EventIndex other) {
+    return signature_of(run, run.events()[other]) == signature_of(run, failure);
+  });
   const std::string place = run.place(failure.value);
   const std::string_view message = failure.data.substr(0, failure.data.find('\n'));
   return {Outcome::Kind::failed,
           signature_of(run, failure),
           {place.empty() ? std::string(message) : fmt::format("{} raised {}", place, message)},
-          at};
+          *first};
 }
 
 }  // namespace

@@ -44,6 +44,12 @@ std::string count_of(std::uint64_t count, std::string_view noun) {
   return fmt::format("{} {}{}", count, noun, noun.ends_with('s') ? "es" : "s");
 }
 
+std::string_view relative_to(std::string_view directory, std::string_view path) {
+  const bool inside = !directory.empty() && path.starts_with(directory) &&
+                      path.substr(directory.size()).starts_with('/');
+  return inside ? path.substr(directory.size() + 1) : path;
+}
+
 std::string describe_place(const Frame& frame, std::string_view directory) {
   std::string_view path = frame.file;
   const auto keep_after = [&](std::string_view marker) {
@@ -55,8 +61,8 @@ std::string describe_place(const Frame& frame, std::string_view directory) {
     keep_after("-packages");
   } else if (frame.origin == Origin::runtime) {
     keep_after("/lib/python");
-  } else if (path.starts_with(directory) && path.substr(directory.size()).starts_with('/')) {
-    path.remove_prefix(directory.size() + 1);
+  } else {
+    path = relative_to(directory, path);
   }
   return fmt::format("{}:{}", path, frame.line);
 }
@@ -69,7 +75,8 @@ std::vector<Frame> library_frames(const std::vector<Frame>& stack) {
       break;
     }
     const std::string place = describe_place(frame, {});
-    if (frame.origin == Origin::library && packages.insert(place.substr(0, place.find_first_of("/:"))).second) {
+    if (frame.origin == Origin::library &&
+        packages.insert(place.substr(0, place.find_first_of("/:"))).second) {
       found.push_back(frame);
     }
   }

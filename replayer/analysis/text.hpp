@@ -17,6 +17,8 @@ std::string describe_duration(Nanoseconds time);
 // "1 byte", "2 bytes"
 std::string count_of(std::uint64_t count, std::string_view noun);
 
+std::string_view relative_to(std::string_view directory, std::string_view path);
+
 // "redis/asyncio/connection.py:782": the path without the part that says where it is installed.
 std::string describe_place(const Frame& frame, std::string_view directory);
 

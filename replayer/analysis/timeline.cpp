@@ -108,12 +108,17 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     return;
   }
   if (event.kind == EventKind::timerFire || event.kind == EventKind::timerCancel) {
-    timers[event.subject].ended = cursor.index;
-    timers[event.subject].fired = event.kind == EventKind::timerFire;
+    TimerLife& timer = timers[event.subject];
+    timer.ended = cursor.index;
+    timer.fired = event.kind == EventKind::timerFire;
+    if (timer.fired && timer.sleep && !turns_[cursor.thread].empty()) {
+      turns_[cursor.thread].back().ends_sleep = true;
+    }
     return;
   }
   const auto defined = defined_tasks_.find(event.subject);
-  if (event.kind == EventKind::taskStart && defined != defined_tasks_.end()) {
+  if (event.kind == EventKind::taskStart && defined != defined_tasks_.end() &&
+      !tasks.contains(event.subject)) {
     const Task& task = *defined->second;
     tasks[task.id] = {.task = task, .suspensions = {{.at = cursor.index, .task = task.id}}};
     by_lineage_[task.lineage] = task.id;
@@ -131,7 +136,12 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     life.task.thread = cursor.thread;
     cursor.running[cursor.thread].push_back(event.subject);
   } else if (event.kind == EventKind::cancelRequest) {
-    cancel_requests.push_back({cursor.index, event.subject, static_cast<Canceller>(event.detail), static_cast<std::uint32_t>(event.value)});
+    const auto canceller = static_cast<Canceller>(event.detail);
+    life.program_cancels = life.program_cancels || canceller < Canceller::shutdown;
+    if (life.ended == kNoEvent) {
+      cancel_requests.push_back(
+          {cursor.index, event.subject, canceller, static_cast<std::uint32_t>(event.value)});
+    }
   } else if (event.kind == EventKind::taskEnd) {
     life.ended = cursor.index;
     life.outcome = static_cast<TaskOutcome>(event.detail);
@@ -220,6 +230,9 @@ std::string Timeline::resource_name(ResourceId id) const {
   }
   const Resource& resource = found->second.resource;
   if (!resource.name.empty()) {
+    if (resource.type == ResourceType::file) {
+      return std::string(relative_to(process().command.directory, resource.name));
+    }
     return resource.endpoint == Endpoint::accepted ? "the client at " + resource.name
                                                    : resource.name;
   }

@@ -29,6 +29,7 @@ struct TaskLife {
   TaskOutcome outcome{};
   std::vector<Suspension> suspensions;  // never empty
   std::vector<TaskId> children;
+  bool program_cancels = false;  // even if only once it had ended
 
   [[nodiscard]] EventIndex started() const { return suspensions.front().at; }
   // "returned", "cancelled", "failed" or "unfinished"
@@ -54,6 +55,7 @@ struct Turn {
   EventIndex at = 0;
   bool found_io = false;
   Nanoseconds time = 0;  // the last that the program had read
+  bool ends_sleep = false;
 };
 
 // Bytes that really moved, on a stream, a pipe or a file.

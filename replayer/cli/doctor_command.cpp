@@ -16,7 +16,7 @@ namespace {
 
 bool tell(bool good, std::string_view topic, std::string_view yes, std::string_view no) {
   std::cout << printable(
-      fmt::format("{:<4}{:<12}{}\n", good ? "ok" : "no", topic, good ? yes : no));
+      fmt::format("{:<4}{:<13}{}\n", good ? "ok" : "no", topic, good ? yes : no));
   return good;
 }
 
@@ -66,13 +66,14 @@ int doctor_command(const Options& /*options*/) {
        "Landlock keeps replays and injected runs from changing yours",
        "no Landlock (Linux 5.19): only the probe keeps runs from changing yours");
   tell(landlock >= kLandlockWithPorts, "peers",
-       "Landlock keeps injected runs to the baseline's TCP ports",
+       "Landlock keeps injected runs with no server of their own to the baseline's TCP ports",
        "no Landlock for ports (Linux 6.7): only the probe keeps runs to the baseline's peers");
   tell(landlock >= kLandlockWithSignals, "signals",
        "Landlock keeps runs from signalling other processes",
        "no Landlock for signals (Linux 6.12): only the probe keeps runs from sending them");
-  tell(has_seccomp(), "replays", "seccomp keeps replays from making sockets",
-       "no seccomp: only the probe keeps replays from making sockets");
+  tell(has_seccomp(), "other calls",
+       "seccomp keeps replays from sockets, and static programs from peers and file modes",
+       "no seccomp: a static program in a run can reach peers and change file modes");
   tell(can_fix_addresses(), "addresses", "address randomisation can be turned off",
        "address randomisation stays on: a program that prints or sorts addresses will not replay");
   tell(user_key() == user_key(), "key",

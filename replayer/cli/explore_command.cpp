@@ -37,6 +37,9 @@ std::optional<std::string> why_unusable(const RecordedRun& baseline) {
   if (interrupt::received() != 0) {
     return "it was interrupted";
   }
+  if (baseline.run.ending.how == Ending::How::stopped) {
+    return "the budget was spent before the baseline ended";
+  }
   if (baseline.run.ending != Ending{Ending::How::exited, 0}) {
     return fmt::format("the baseline {}, and exploring needs a run that passes",
                        describe_ending(baseline.run.ending));
@@ -97,6 +100,14 @@ int explore_command(const Options& options) {
     throw std::runtime_error("explore takes either a recording, or a command after --");
   }
   require_json_path(options.json);
+  if (!options.json.empty() &&
+      std::filesystem::weakly_canonical(std::filesystem::absolute(options.json)) ==
+          std::filesystem::weakly_canonical(std::filesystem::absolute(output_path(options)))) {
+    throw std::runtime_error("--json and -o name the same file, " + options.json);
+  }
+  if (!options.file.empty() && !std::filesystem::exists(options.file)) {
+    throw std::runtime_error(options.file + " does not exist; a command to run goes after --");
+  }
   Launch launch;
   RecordedRun given;
   if (options.file.empty()) {

@@ -31,7 +31,31 @@ std::chrono::nanoseconds parse_duration(const std::string& text) {
   return std::chrono::nanoseconds(static_cast<std::int64_t>(amount * scale->second * 1e9));
 }
 
-const CLI::Validator kFromOne = CLI::Range(1, 1'000'000).description("");
+CLI::Validator from_one() {
+  return {[](const std::string& text) {
+            int number = 0;
+            return CLI::detail::lexical_cast(text, number) && number > 0
+                       ? ""
+                       : "'" + text + "' is not a number from 1 up";
+          },
+          ""};
+}
+
+// An unset shell variable must not pass for an option that was left out.
+void refuse_empty_values(CLI::App& app) {
+  for (CLI::Option* option :
+       app.get_options([](const CLI::Option* one) { return one->get_expected_min() > 0; })) {
+    option->check(CLI::Validator(
+        [](const std::string& text) { return text.empty() ? "the value is empty" : ""; }, ""));
+  }
+}
+
+class UsageWithCommand : public CLI::Formatter {
+  std::string make_usage(const CLI::App* app, std::string name) const override {
+    return CLI::detail::trim_copy(Formatter::make_usage(app, name)) +
+           (app->get_name() == "record" ? " -- CMD...\n" : " [-- CMD...]\n");
+  }
+};
 
 void add_recording(CLI::App& app, Options& options, bool required) {
   app.add_option("FILE", options.file, "A recording")->required(required)->type_name("");
@@ -66,7 +90,7 @@ Subcommand add_replay(CLI::App& top, Options& options) {
   auto* finding =
       app.add_option("--finding", options.finding, "Replay the run that shows this finding")
           ->type_name("N")
-          ->check(kFromOne);
+          ->check(from_one());
   auto* cancel = app.add_option("--cancel-at", options.cancel_at,
                                 "Run it again with this injection, or cancel at this boundary")
                      ->type_name("ID")
@@ -76,7 +100,7 @@ Subcommand add_replay(CLI::App& top, Options& options) {
                             "Run against the real peers, and not from the recording");
   app.add_option("--process", options.process, "Replay this process (default: the one with tasks)")
       ->type_name("N")
-      ->check(kFromOne)
+      ->check(from_one())
       ->excludes(finding, cancel, live);
   app.add_option("-o,--output", options.output, "Record this run too")->type_name("FILE");
   add_trust(app, options);
@@ -102,7 +126,7 @@ Subcommand add_explore(CLI::App& top, Options& options) {
   app.add_option("-j,--jobs", options.jobs,
                  "Runs side by side, where they share no server (default: all cores)")
       ->type_name("N")
-      ->check(kFromOne);
+      ->check(from_one());
   app.add_option_function<std::string>(
          "--budget", [&](const std::string& text) { options.budget = parse_duration(text); },
          "Stop after this long, such as 90s or 5m")
@@ -154,6 +178,13 @@ int run(std::span<char*> words) {
   halfdone explore -o cache.halfdone -- pytest tests/test_cache.py
   halfdone replay cache.halfdone --finding 1)");
 
+  for (const Subcommand& subcommand : subcommands) {
+    refuse_empty_values(*subcommand.app);
+    if (subcommand.takes_command) {
+      subcommand.app->formatter(std::make_shared<UsageWithCommand>());
+    }
+  }
+
   const auto dashes = std::ranges::find(words, std::string_view("--"));
   options.command.assign(dashes == words.end() ? dashes : dashes + 1, words.end());
   const auto* chosen = std::ranges::find_if(subcommands, [&](const Subcommand& one) {
@@ -161,6 +192,10 @@ int run(std::span<char*> words) {
   });
   const bool known = chosen != std::end(subcommands);
   try {
+    if (!known && words.size() > 1 && words[1][0] != '-') {
+      throw std::runtime_error(std::string("there is no command ") + words[1] +
+                               "; see halfdone --help");
+    }
     top.parse(static_cast<int>(dashes - words.begin()), words.data());
     if (!known) {
       std::cerr << top.help();

@@ -54,9 +54,8 @@ int replay_exactly(const Reader& reader, const Options& options, RunId id, Proce
         fmt::format("{} has no process {}; halfdone show lists them", options.file, process));
   }
   const auto chain = recorded.fork_chain(process);
-  Launch launch =
+  const Launch launch =
       choose_launch(reader, options, chain.front()->process.command, variables_of(chain));
-  launch.standard_streams[0] = nowhere();
   const auto file = open_output(options);
 
   interrupt::install();

@@ -28,15 +28,6 @@ std::string row(std::string_view label, const std::vector<std::string>& texts) {
   return rows;
 }
 
-std::string source_line(const std::vector<SourceFile>& sources, const Frame& frame) {
-  const auto file = std::ranges::find(sources, frame.file, &SourceFile::path);
-  if (file == sources.end() || !file->lines.contains(frame.line)) {
-    return frame.function;
-  }
-  const std::string& line = file->lines.at(frame.line);
-  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
-}
-
 // The innermost frame of each library, then the program's own.
 std::string describe_stack(const Finding& finding, const std::vector<SourceFile>& sources,
                            const std::string& directory) {
@@ -47,13 +38,15 @@ std::string describe_stack(const Finding& finding, const std::vector<SourceFile>
   if (frames.empty() && own != stack.begin()) {
     frames.push_back(*std::prev(own));
   }
-  std::copy_if(own, stack.end(), std::back_inserter(frames), [](const Frame& frame) { return frame.origin == Origin::program; });
+  std::copy_if(own, stack.end(), std::back_inserter(frames),
+               [](const Frame& frame) { return frame.origin == Origin::program; });
   frames.resize(std::min(frames.size(), kMostFrames));
   std::vector<std::pair<std::string, std::string>> shown;
   std::size_t width = 0;
   for (const Frame& frame : frames) {
-    shown.emplace_back(describe_place(frame, directory),
-                       frame.origin == Origin::program ? source_line(sources, frame) : frame.function);
+    shown.emplace_back(describe_place(frame, directory), frame.origin == Origin::program
+                                                             ? source_line(sources, frame)
+                                                             : frame.function);
     width = std::max(width, shown.back().first.size());
   }
   std::string text;
@@ -102,6 +95,15 @@ std::string describe_doubts(const Exploration& exploration) {
 }
 
 }  // namespace
+
+std::string source_line(const std::vector<SourceFile>& sources, const Frame& frame) {
+  const auto file = std::ranges::find(sources, frame.file, &SourceFile::path);
+  if (file == sources.end() || !file->lines.contains(frame.line)) {
+    return frame.function;
+  }
+  const std::string& line = file->lines.at(frame.line);
+  return line.substr(std::min(line.find_first_not_of(" \t"), line.size()));
+}
 
 Tally tally(const Exploration& exploration) {
   const auto count = [&](Grade grade) {

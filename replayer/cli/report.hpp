@@ -22,6 +22,9 @@ struct Context {
   std::vector<SourceFile> sources;
 };
 
+// The frame's line of source, or else its function.
+std::string source_line(const std::vector<SourceFile>& sources, const Frame& frame);
+
 // The findings, then what was tried.
 std::string report(const Exploration& exploration, const Context& context);
 

@@ -1,5 +1,6 @@
 #include <fmt/format.h>
 
+#include <algorithm>
 #include <iostream>
 
 #include "replayer/analysis/outcome.hpp"
@@ -51,7 +52,7 @@ std::string describe_run(const RecordedRun& run) {
          });
 }
 
-std::string describe_process(const Timeline& timeline) {
+std::string describe_process(const Timeline& timeline, const std::vector<SourceFile>& sources) {
   const ProcessId process = timeline.process().id;
   std::string text =
       table(fmt::format("tasks of process {}", process), timeline.tasks, [](const auto& entry) {
@@ -64,10 +65,16 @@ std::string describe_process(const Timeline& timeline) {
   text += table(fmt::format("boundaries of process {}", process), list_boundaries(timeline),
                 [&](const Boundary& boundary) {
                   const std::vector<Frame> frames = timeline.frames(boundary.stack);
-                  return fmt::format("{}  {:<8}  task {:<3} {}{}", boundary.id,
+                  const auto own = std::ranges::min_element(frames, {}, &Frame::origin);
+                  const Event event = timeline.events()[boundary.event];
+                  const std::string what =
+                      boundary.latent ? (event.kind == EventKind::send ? "sends " : "reads ") +
+                                            quote_bytes(event.data.substr(0, event.value))
+                      : own != frames.end() ? source_line(sources, *own)
+                                            : "";
+                  return fmt::format("{}  {:<8}  task {:<3} {:<20} {}", boundary.id,
                                      boundary.latent ? "latent" : "observed", boundary.task,
-                                     timeline.place(boundary.stack),
-                                     frames.empty() ? "" : ", in " + frames.front().function);
+                                     timeline.place(boundary.stack), what);
                 });
   return text;
 }
@@ -91,9 +98,10 @@ int show_command(const Options& options) {
   if (options.json == "-") {
     return 0;
   }
+  const std::vector<SourceFile> sources = reader.sources();
   std::string text = describe_run(baseline);
   for (const Timeline& timeline : timelines) {
-    text += timeline.tasks.empty() ? "" : describe_process(timeline);
+    text += timeline.tasks.empty() ? "" : describe_process(timeline, sources);
     if (timeline.hang != kNoEvent) {
       text += fmt::format("\n{}\n", fmt::join(describe_hang(timeline), "\n  "));
     }
@@ -101,8 +109,7 @@ int show_command(const Options& options) {
   std::cout << printable(text);
   if (exploration) {
     std::cout << '\n'
-              << report(*exploration,
-                        {options.file, baseline.run.command.directory, reader.sources()});
+              << report(*exploration, {options.file, baseline.run.command.directory, sources});
   }
   return 0;
 }

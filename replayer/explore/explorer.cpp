@@ -12,7 +12,7 @@
 namespace halfdone {
 namespace {
 
-constexpr std::uint32_t kMostCleanupBoundaries = 8;
+constexpr std::size_t kMostAftermaths = 8;
 
 bool must_stop(const LiveRunner& runner) {
   const auto& stop_at = runner.launch().stop_at;
@@ -195,9 +195,9 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
 void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   const PlannedInjection& planned = work.planned;
   const Outcome& outcome = judgement.outcome;
-  const bool surfaced = outcome.kind == Outcome::Kind::surfaced;
+  const bool dead_end = outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
   if (TaskHistory* history = history_of(work)) {
-    history->ends_program = history->ends_program.value_or(true) && surfaced;
+    history->ends_program = history->ends_program.value_or(true) && dead_end;
     history->absence.tolerated =
         history->absence.tolerated || outcome.kind == Outcome::Kind::passed;
     if (planned.before_start) {
@@ -205,20 +205,23 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
     }
   }
   if (planned.injection.late || planned.injection.again != 0 ||
-      judgement.kind == Judgement::Kind::harm ||
-      (outcome.kind != Outcome::Kind::passed && !options_.exhaustive)) {
+      judgement.kind == Judgement::Kind::harm) {
     return;
   }
-  // They go next, so that a budget does not cut off all aftermaths.
-  const std::uint32_t boundaries =
-      options_.exhaustive ? judgement.cleanup_boundaries
-                          : std::min(judgement.cleanup_boundaries, kMostCleanupBoundaries);
-  for (std::uint32_t boundary = boundaries; boundary > 0; --boundary) {
-    queue_.push_front({work.baseline, planned.again(boundary)});
-  }
+  std::vector<Work> aftermaths;
   if (planned.can_hold) {
-    queue_.push_front({work.baseline, planned.late()});
+    aftermaths.push_back({work.baseline, planned.late()});
   }
+  for (const std::uint32_t boundary : judgement.cleanup_boundaries) {
+    aftermaths.push_back({work.baseline, planned.again(boundary)});
+  }
+  const std::size_t most = dead_end || outcome.is_bad() ? 0 : kMostAftermaths;
+  if (!options_.exhaustive && aftermaths.size() > most) {
+    result_.exploration.skipped += aftermaths.size() - most;
+    aftermaths.resize(most);
+  }
+  // They go next, so that a budget does not cut off all aftermaths.
+  queue_.insert(queue_.begin(), aftermaths.begin(), aftermaths.end());
 }
 
 Explorer::Found* Explorer::same_bug(const Finding& finding, Grade grade) {
@@ -230,7 +233,7 @@ Explorer::Found* Explorer::same_bug(const Finding& finding, Grade grade) {
 
 // A run that the ledger explains makes a better witness than any that it does not.
 Explorer::Simplicity Explorer::simplicity(const PlannedInjection& planned, const Finding& finding) {
-  return {finding.leaks.empty(), planned.complexity()};
+  return {finding.leaks.empty(), planned.complexity(), planned.position, planned.injection.id};
 }
 
 void Explorer::add_finding(const Work& work, Trial trial, Grade grade) {

@@ -46,7 +46,7 @@ class Explorer {
     PlannedInjection planned;
   };
 
-  using Simplicity = std::pair<bool, int>;  // less is simpler
+  using Simplicity = std::tuple<bool, int, EventIndex, std::string>;  // less is simpler
 
   struct Found {
     Finding finding;

@@ -78,7 +78,8 @@ class Planner {
 
   // Such as the one that shuts the loop down.
   [[nodiscard]] bool is_the_runtimes(const TaskLife& task) const {
-    return task.task.parent == 0 &&
+    return !exhaustive_ && task.task.parent == 0 &&
+           task.task.id != baseline_.tasks.begin()->first &&
            (task.suspensions.size() == 1 ||
             std::ranges::all_of(
                 baseline_.frames(task.suspensions[1].stack),
@@ -176,9 +177,9 @@ class Planner {
     std::vector<const Suspension*> waits{&owner.suspension_by(timer.set)};
     for (const TaskId id : exposed) {
       const TaskLife& task = *baseline_.task(id);
-      for (const Suspension* wait = task.suspension_after(timer.set);
+      for (const Suspension* wait = &task.suspension_by(timer.set);
            wait != nullptr && wait->at < timer.ended; wait = task.suspension_after(wait->at)) {
-        if (wait->stack != 0) {
+        if (wait->stack != 0 && wait->resumed > timer.set) {
           waits.push_back(wait);
         }
       }
@@ -227,9 +228,11 @@ class Planner {
     anchor_at_turn(planned, turn);
     planned.injection.step = step;
     const std::string boundary = boundary_id(baseline_, wait);
-    if (turns(*baseline_.task(planned.task))[turn].found_io && left <= kHoldTurns) {
+    const Turn& found = turns(*baseline_.task(planned.task))[turn];
+    if ((found.found_io || found.ends_sleep) && left <= kHoldTurns) {
       PlannedInjection held = planned;
-      held.trigger.hold = held.can_hold = true;
+      held.trigger.hold = true;
+      held.can_hold = found.found_io;
       add(held, boundary, fmt::format("{}h", step));
     }
     planned.injection.moment = left == 1 ? Moment::ready : Moment::pending;

@@ -31,7 +31,8 @@ const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& 
 Trial Examiner::attempt_once(const PlannedInjection& planned, const Absence& absence) const {
   world::Trigger trigger = planned.trigger;
   trigger.may_starve = !absence.tolerated && absence.signature == kHangSignature;
-  LiveRunner::Result result = runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
+  LiveRunner::Result result =
+      runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run))};
   const RecordedProcess* target = target_in(*trial.run, trial.why_inconclusive);
   if (target == nullptr) {

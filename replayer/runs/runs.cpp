@@ -16,6 +16,7 @@ using probe::kSecond;
 using world::Brief;
 using world::Mode;
 
+constexpr const char* kOwnInput = "/proc/self/fd/0";
 constexpr ResourceId kStandardInput = 3;  // as probe/resources.cpp numbers it
 
 template <std::size_t kSize>
@@ -106,6 +107,7 @@ Ending replay(Launch launch, bool launched, const RecordedRun& recorded, Process
   const Ruleset files = Ruleset::for_files(stage.files);
   launch.leaves_nothing = true;
   launch.confine = [&] {
+    guard_calls();
     forbid_sockets();
     return files.enforce();
   };
@@ -167,6 +169,7 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
   launch.stop_at = std::min(limit, launch.stop_at.value_or(limit));
   const Ruleset files = Ruleset::for_files(stage.files);
   launch.confine = [&] {
+    guard_calls();
     const int error = files.enforce();
     return error != 0 ? error : ports_.enforce();
   };
@@ -189,6 +192,10 @@ std::filesystem::path LiveRunner::steering_log(ProcessId process, ThreadId threa
 
 // A pipe where it fits in one, since an event loop cannot wait on a file.
 Descriptor LiveRunner::recorded_input() const {
+  if (input_.empty() && std::filesystem::is_regular_file(kOwnInput)) {
+    return Descriptor(
+        open(kOwnInput, O_RDONLY | O_CLOEXEC));  // one that the recording may not hold
+  }
   int ends[2] = {};
   checked(pipe2(ends, O_CLOEXEC), "cannot make a pipe");
   Descriptor reading(ends[0]);

@@ -5,8 +5,8 @@
 #include <optional>
 
 #include "recorder/launch/launch.hpp"
+#include "recorder/launch/scratch.hpp"
 #include "replayer/runs/sandbox.hpp"
-#include "replayer/runs/scratch.hpp"
 #include "replayer/world/brief.hpp"
 
 // The four ways in which halfdone runs a program.

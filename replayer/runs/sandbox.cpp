@@ -4,11 +4,14 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/syscall.h>
 
 #include <algorithm>
 #include <cstddef>
-#include <fstream>
+#include <span>
+
+#include "recorder/probe/sys.hpp"
 
 namespace halfdone {
 namespace {
@@ -50,9 +53,19 @@ void allow(const Descriptor& rules, const char* path, std::uint64_t access) {
   }
 }
 
-void allow_port(const Descriptor& rules, std::uint64_t port) {
-  const PortRule rule{kConnectTcp, port};
-  syscall(SYS_landlock_add_rule, rules.get(), kPortRule, &rule, 0);
+sock_filter load(std::size_t offset) {
+  return BPF_STMT(BPF_LD | BPF_W | BPF_ABS, static_cast<unsigned>(offset));
+}
+sock_filter answer(unsigned action) { return BPF_STMT(BPF_RET | BPF_K, action); }
+sock_filter jump_if(long value, std::size_t skip, std::size_t else_skip) {
+  return {BPF_JMP | BPF_JEQ | BPF_K, static_cast<std::uint8_t>(skip),
+          static_cast<std::uint8_t>(else_skip), static_cast<unsigned>(value)};
+}
+
+void install(std::span<sock_filter> steps) {
+  const sock_fprog filter{static_cast<unsigned short>(steps.size()), steps.data()};
+  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
+  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
 }
 
 std::optional<std::uint64_t> tcp_port(const std::string& name) {
@@ -90,26 +103,17 @@ Ruleset Ruleset::for_files(const std::filesystem::path& scratch) {
 
 Ruleset Ruleset::for_ports(const Peers& peers) {
   Ruleset ruleset;
-  if (landlock_version() < kLandlockWithPorts) {
+  if (landlock_version() < kLandlockWithPorts ||
+      std::ranges::any_of(peers.own,
+                          [](const std::string& name) { return tcp_port(name).has_value(); })) {
     return ruleset;
   }
   ruleset.rules_ = create({.files = kRefer, .ports = kConnectTcp});
   allow(ruleset.rules_, "/", kRefer);
-  for (const auto* names : {&peers.outside, &peers.own}) {
-    for (const std::string& name : *names) {
-      if (const auto port = tcp_port(name)) {
-        allow_port(ruleset.rules_, *port);
-      }
-    }
-  }
-  // The kernel picks another port for the run's own servers each time.
-  if (std::ranges::any_of(peers.own,
-                          [](const std::string& name) { return tcp_port(name).has_value(); })) {
-    std::uint64_t first = 0;
-    std::uint64_t last = 0;
-    std::ifstream("/proc/sys/net/ipv4/ip_local_port_range") >> first >> last;
-    for (std::uint64_t port = first; port <= last; ++port) {
-      allow_port(ruleset.rules_, port);
+  for (const std::string& name : peers.outside) {
+    if (const auto port = tcp_port(name)) {
+      const PortRule rule{kConnectTcp, *port};
+      syscall(SYS_landlock_add_rule, ruleset.rules_.get(), kPortRule, &rule, 0);
     }
   }
   return ruleset;
@@ -121,16 +125,29 @@ int Ruleset::enforce() const {
   return done ? 0 : errno;
 }
 
+void guard_calls() {
+  constexpr std::size_t kCount = std::size(probe::kGuardedCalls);
+  constexpr unsigned kSocketTypeBits = 0xf;
+  const sock_filter head[] = {load(offsetof(seccomp_data, nr)), jump_if(SYS_socket, 0, 3),
+                              load(offsetof(seccomp_data, args[1])),
+                              BPF_STMT(BPF_ALU | BPF_AND | BPF_K, kSocketTypeBits),
+                              jump_if(SOCK_STREAM, kCount, kCount + 1)};
+  const sock_filter tail[] = {answer(SECCOMP_RET_ALLOW), load(offsetof(seccomp_data, args[5])),
+                              jump_if(probe::kProbeMark, 0, 1), answer(SECCOMP_RET_ALLOW),
+                              answer(SECCOMP_RET_ERRNO | EPERM)};
+  std::array<sock_filter, std::size(head) + kCount + std::size(tail)> steps{};
+  auto* next = std::ranges::copy(head, steps.data()).out;
+  for (std::size_t index = 0; index < kCount; ++index) {
+    *next++ = jump_if(probe::kGuardedCalls[index], kCount - index, 0);
+  }
+  std::ranges::copy(tail, next);
+  install(steps);
+}
+
 void forbid_sockets() {
-  sock_filter steps[] = {
-      BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(seccomp_data, nr)),
-      BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_socket, 0, 1),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ERRNO | EACCES),
-      BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW),
-  };
-  const sock_fprog filter{std::size(steps), steps};
-  prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
-  syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, SECCOMP_FILTER_FLAG_SPEC_ALLOW, &filter);
+  sock_filter steps[] = {load(offsetof(seccomp_data, nr)), jump_if(SYS_socket, 0, 1),
+                         answer(SECCOMP_RET_ERRNO | EACCES), answer(SECCOMP_RET_ALLOW)};
+  install(steps);
 }
 
 }  // namespace halfdone

@@ -23,7 +23,8 @@ class Ruleset {
  public:
   // No file is changed outside `scratch`, and no process outside the run is signalled.
   static Ruleset for_files(const std::filesystem::path& scratch);
-  // No TCP port is connected to but those of these peers.
+  // No TCP port is connected to but those of the outside peers. It restricts nothing if the run
+  // has a server of its own, whose port is not known yet.
   static Ruleset for_ports(const Peers& peers);
 
   // Async-signal-safe. Returns 0 or an errno.
@@ -33,7 +34,11 @@ class Ruleset {
   Descriptor rules_;
 };
 
-// No socket can be made. Async-signal-safe.
+// Keeps probe::kGuardedCalls to the probe, but for making a stream socket, which can only listen
+// without them. Async-signal-safe.
+void guard_calls();
+
+// No socket can be made at all. Async-signal-safe.
 void forbid_sockets();
 
 }  // namespace halfdone

@@ -28,7 +28,7 @@ struct Trigger {
   std::uint32_t occurrence = 0;
   std::uint32_t turn = 0;   // of the event loop, after the anchor
   std::uint32_t timer = 0;  // which of the task's timers is the deadline
-  bool hold = false;        // keep from the program what that turn finds ready
+  bool hold = false;        // keep from the program what that turn finds ready, and end no sleep
   bool late = false;
   std::uint32_t again = 0;
 
@@ -48,7 +48,7 @@ struct Trigger {
 // When a live run counts as hung.
 struct Patience {
   Nanoseconds stall = 0;         // real time in which no outside peer said anything
-  Nanoseconds starving = 0;  // the same, where no peer owes a reply and the trigger may starve
+  Nanoseconds starving = 0;      // the same, where no peer owes a reply and the trigger may starve
   Nanoseconds virtual_time = 0;  // both of these, spent on nothing but timers
   std::uint64_t timer_wakes = 0;
   std::uint64_t turns = 0;

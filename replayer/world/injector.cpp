@@ -127,8 +127,10 @@ void Injector::jump(TaskId task, Nanoseconds deadline, bool again) {
   const Nanoseconds before = clock_.now();
   clock_.skip_to(deadline + kPastDeadline);
   landed_ = true;
-  journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), task,
-                     clock_.now() - before, again ? 1 : 0});
+  journal_injection(
+      {EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), task, clock_.now() - before,
+       again ? 1 : 0,
+       trigger_.hold && !again ? text_of(bytes_of(deadline_timer_)) : std::string_view()});
 }
 
 // Where the task is inside an outer time-out, that is the program's own way to cancel it again.

@@ -154,7 +154,8 @@ Nanoseconds LogBackend::read_clock(clockid_t clock) {
 }
 
 void LogBackend::deliver_signals() {
-  while (next_is(EventKind::signal, static_cast<std::int64_t>(Delivery::afterUnblock)) && log_.peek()->value <= signals::openings &&
+  while (next_is(EventKind::signal, static_cast<std::int64_t>(Delivery::afterUnblock)) &&
+         log_.peek()->value <= signals::openings &&
          (threads::current().blocked & signal_bit(static_cast<int>(log_.peek()->subject % NSIG))) ==
              0) {
     act_out(log_.peek()->event());

@@ -65,7 +65,13 @@ Overlay::Overlay(std::string scratch, std::span<std::atomic<std::uint64_t>> touc
 
 Location Overlay::locate(std::string_view path, Intent intent, bool follow_link) {
   if (intent == Intent::read && !layers_.touched().may_hold_part_of(path)) {
-    return {std::string(path)};
+    Location as_it_is{std::string(path)};
+    char target = 0;
+    // A link's own name says nothing of where it leads.
+    if (!follow_link || !layers_.touched().holds_any() ||
+        probe::failed(probe::sys(SYS_readlink, as_it_is.path.c_str(), &target, 1))) {
+      return as_it_is;
+    }
   }
   const Follow follow{.bare = follow_link && intent != Intent::create,
                       .slashed = !may_create(intent)};

@@ -20,7 +20,7 @@ struct Resolved;
 // one run share a view by sharing those two.
 //
 // A read whose path names nothing that was changed goes to the real file system unexamined. The
-// price: a real symbolic link that no change was made through still leads to its real target.
+// price: a real link to a directory that has since been renamed still leads into it.
 class Overlay final : public probe::FileView {
  public:
   static constexpr std::size_t touched_words = 1024;

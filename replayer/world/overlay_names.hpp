@@ -39,9 +39,14 @@ class TouchedNames {
   explicit TouchedNames(std::span<std::atomic<std::uint64_t>> words) : words_(words) {}
 
   void add(std::string_view name) {
-    const std::uint64_t hash = probe::mix(seed, name);
-    word(hash).fetch_or(bits(hash));
+    for (const std::string_view added : {name, std::string_view()}) {
+      const std::uint64_t hash = probe::mix(seed, added);
+      word(hash).fetch_or(bits(hash));
+    }
   }
+
+  // No path has an empty component, so that name stands for "anything".
+  [[nodiscard]] bool holds_any() const { return may_hold({}); }
 
   [[nodiscard]] bool may_hold(std::string_view name) const {
     const std::uint64_t hash = probe::mix(seed, name);

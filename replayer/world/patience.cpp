@@ -25,7 +25,8 @@ void LiveBackend::idle() {
     return;
   }
   const Outlook outlook = scheduler().outlook();
-  const bool starving = brief().trigger.may_starve && injector_.has_interfered() && !outlook.owed && !outlook.children;
+  const bool starving = brief().trigger.may_starve && injector_.has_interfered() && !outlook.owed &&
+                        !outlook.children;
   const Nanoseconds stall = starving ? brief().patience.starving : brief().patience.stall;
   const Nanoseconds until = outlook.deadline == kNever ? kNever : outlook.deadline - now();
   const bool has_company = session::control().processes > 1;

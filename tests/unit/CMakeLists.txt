@@ -1,2 +1,3 @@
 add_subdirectory(formats)
 add_subdirectory(overlay)
+add_subdirectory(replayer)

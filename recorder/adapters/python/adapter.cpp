@@ -31,7 +31,7 @@ Object* glue = nullptr;
 
 std::uint32_t number(Object* value) { return PyLong_AsLong(value); }
 
-Object* around_search(const HookedCall& call) {
+Object* around_loading(const HookedCall& call) {
   const bool was_loading = halfdone_loading_code(true);
   Object* result = call.run();
   halfdone_loading_code(was_loading);
@@ -71,8 +71,8 @@ void divert_openssl(const char* module) {
 
 // What glue.py declares as `Native`.
 const MethodDef kNative[] = {
-    {"searching",
-     [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_search); }},
+    {"loading_code",
+     [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_loading); }},
     {"observed", [](Object*, Arguments given,
                     std::intptr_t) { return make_hook(given[0], around_observed, given[1]); }},
     {"follow_asyncio",
@@ -93,6 +93,11 @@ const MethodDef kNative[] = {
     {"divert_openssl",
      [](Object*, Arguments given, std::intptr_t) {
        divert_openssl(text_of(given[0]));
+       return new_none();
+     }},
+    {"add_script",
+     [](Object*, Arguments given, std::intptr_t) {
+       probe::add_script(text_of(given[0]));
        return new_none();
      }},
     {"looked_up",

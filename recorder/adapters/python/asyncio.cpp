@@ -32,6 +32,7 @@ struct Parts {
   Type* timer_handle;
   Object* wake_sleeper;
   Object* find_task;
+  Object* postpone;
   Object* task_failed;
   Initialiser init_native_task;
   const Type* step_wrapper;
@@ -48,10 +49,13 @@ struct Timer {
   TimerId id;
   Object* owner;  // null for a plain sleep; only a key, since it may be gone
   TaskId owner_id;
+  bool may_be_postponed;  // a plain sleep, once
 };
 
 struct State {
   std::unordered_map<Object*, Followed> tasks;
+  // Until another task takes the address: cancelling a finished task shows that the program would.
+  std::unordered_map<Object*, TaskId> finished;
   std::unordered_map<Object*, Timer> timers;
   Object* running = nullptr;
   Canceller canceller = Canceller::shutdown;  // who a cancel request made now would come from
@@ -89,6 +93,7 @@ void strike(Object* task, Followed& followed) {
 
 void report_end(Object* task, TaskId id) {
   state().tasks.erase(task);
+  state().finished[task] = id;
   const Ref error = exception_name.of(task);
   if (error) {
     const Ref number(PyLong_FromLong(id));
@@ -150,6 +155,21 @@ Ref task_stepped_by(Object* callback) {
   return callback->type == parts.step_wrapper ? self_name.of(callback) : Ref();
 }
 
+bool postpone(Object* handle) {
+  const auto entry =
+      halfdone_injection_landing() ? state().timers.find(handle) : state().timers.end();
+  if (entry == state().timers.end() || !std::exchange(entry->second.may_be_postponed, false)) {
+    return false;
+  }
+  const std::int64_t by = halfdone_sleep_postponed(entry->second.id);
+  if (by != 0) {
+    const Ref nanoseconds(PyLong_FromLong(by));
+    Object* arguments[] = {handle, nanoseconds.get()};
+    call_glue(parts.postpone, arguments, 2);
+  }
+  return by != 0;
+}
+
 TimerId report_firing(Object* handle) {
   const auto entry = state().timers.extract(handle);
   if (!entry) {
@@ -179,6 +199,9 @@ Object* around_handle(const HookedCall& call) {
   if (task && (state().tasks.contains(task.get()) || is_pending(task.get()))) {
     run_step(task.get(), follow(task.get()), run);
     return result;
+  }
+  if (postpone(handle)) {
+    return new_none();
   }
   state().firing = handle->type == parts.timer_handle ? report_firing(handle) : 0;
   state().canceller = state().firing != 0 ? Canceller::timer : Canceller::callback;
@@ -214,17 +237,22 @@ Object* around_python_task_init(const HookedCall& call) {
 }
 
 Object* around_cancel(const HookedCall& call) {
-  const auto found = state().tasks.find(call.argument(0));
-  if (found != state().tasks.end()) {
-    const TaskId running = halfdone_running_task();
-    const Canceller canceller = running != 0 ? Canceller::task : state().canceller;
-    halfdone_cancel_requested(found->second.id, static_cast<std::uint8_t>(canceller),
+  Object* task = call.argument(0);
+  const TaskId running = halfdone_running_task();
+  const Canceller canceller = running != 0 ? Canceller::task : state().canceller;
+  const auto report = [&](TaskId id) {
+    halfdone_cancel_requested(id, static_cast<std::uint8_t>(canceller),
                               canceller == Canceller::timer ? state().firing : running);
+  };
+  if (const auto live = state().tasks.find(task); live != state().tasks.end()) {
+    report(live->second.id);
     // A scope goes on cancelling from callbacks until its task has left it.
-    if (halfdone_injection_landing() ||
-        (found->second.struck && canceller == Canceller::callback)) {
-      strike(found->first, found->second);
+    if (halfdone_injection_landing() || (live->second.struck && canceller == Canceller::callback)) {
+      strike(task, live->second);
     }
+  } else if (const auto done = state().finished.find(task);
+             done != state().finished.end() && !is_pending(task)) {
+    report(done->second);
   }
   return call.run();
 }
@@ -238,7 +266,8 @@ Object* around_call_at(const HookedCall& call) {
     const bool sleep = call.argument(2) == parts.wake_sleeper;
     const auto deadline = static_cast<std::int64_t>(std::fmax(std::fmin(when, kLatest), 0) * 1e9);
     state().timers[handle] = {halfdone_timer_set(deadline, sleep),
-                              sleep ? nullptr : state().running, halfdone_running_task()};
+                              sleep ? nullptr : state().running, halfdone_running_task(),
+                              sleep && !halfdone_injection_landing()};
   }
   return handle;
 }
@@ -275,6 +304,7 @@ void follow_asyncio(Object* given) {
   parts.timer_handle = type("timer_handle");
   parts.wake_sleeper = part("wake_sleeper");
   parts.find_task = part("find_task");
+  parts.postpone = part("postpone");
   parts.task_failed = part("task_failed");
 
   hook_method(part("handle"), "_run", around_handle);

@@ -14,15 +14,20 @@ if TYPE_CHECKING:
     from typing import Any, Protocol
 
     class Native(Protocol):
-        def searching(self, original: Any) -> Any: ...
-        def observed(self, original: Any, observer: Callable[[Any, Any, Any, Any], None]) -> Any: ...
+        def loading_code(self, original: Any) -> Any: ...
+        def observed(
+            self, original: Any, observer: Callable[[Any, Any, Any, Any], None]
+        ) -> Any: ...
         def follow_asyncio(self, parts: dict[str, Any]) -> None: ...
         def learn_frame_layout(self, suspended: object, code: CodeType, size: int) -> None: ...
         def set_standard_library(self, folder: str) -> None: ...
         def divert_openssl(self, module: str) -> None: ...
+        def add_script(self, path: str) -> None: ...
         def looked_up(self, name: str) -> None: ...
         def stack(self, caller: int, code: CodeType, line: int) -> int: ...
-        def failure(self, scope: int, task: int, stack: int, surfacing: bool, text: str) -> None: ...
+        def failure(
+            self, scope: int, task: int, stack: int, surfacing: bool, text: str
+        ) -> None: ...
         def thread_waits(self, thread: int, stack: int) -> None: ...
         def unfollowed(self, text: str) -> None: ...
 
@@ -182,6 +187,11 @@ def follow_asyncio(asyncio: "Any") -> None:
     def find_task(address: int) -> object:
         return next((task for task in asyncio.all_tasks() if id(task) == address), None)
 
+    def postpone(timer: "Any", nanoseconds: int) -> None:
+        timer._when += nanoseconds / 1e9
+        timer._scheduled = True
+        asyncio.base_events.heapq.heappush(timer._loop._scheduled, timer)
+
     def sample() -> "Iterator[None]":
         yield
 
@@ -198,6 +208,7 @@ def follow_asyncio(asyncio: "Any") -> None:
             "loop": asyncio.BaseEventLoop,
             "wake_sleeper": asyncio.futures._set_result_unless_cancelled,
             "find_task": find_task,
+            "postpone": postpone,
             "task_failed": lambda task, error: report(TASK, task, error),
         }
     )
@@ -250,7 +261,11 @@ def start(functions: "dict[str, Any]") -> None:
     namespace: Any = type(sys.implementation)
     native = namespace(**functions)
     importer: Any = sys.modules["_frozen_importlib"]
-    importer._find_spec = native.searching(importer._find_spec)
+    importer._find_spec = native.loading_code(importer._find_spec)
     importer._load_unlocked = native.observed(importer._load_unlocked, follow_new_modules)
+    for module in filter(None, map(sys.modules.get, ("io", "_io"))):
+        vars(module)["open_code"] = native.loading_code(module.open_code)
+    for script in getattr(sys, "argv", [])[:1]:
+        native.add_script(script)
     atexit.register(report_uncaught)
     follow_new_modules()

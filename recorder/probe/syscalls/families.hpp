@@ -69,7 +69,7 @@ class MaskScope {
 };
 
 bool is_shared_memory(const void* address);
-bool has_anonymous_shared_memory();
+bool has_shared_memory();
 
 // Where a child of posix_spawn reports why it could not exec; -1 elsewhere.
 inline int spawn_report = -1;

@@ -72,7 +72,8 @@ int visible_pid() {
 void recall_startup_randomness() {
   constexpr std::size_t kSize = 16;
   auto* bytes = reinterpret_cast<char*>(getauxval(AT_RANDOM));
-  backend->recall({.kind = EventKind::random, .call = SYS_execve, .outputs = {bytes, kSize}}, [] { return 0L; });
+  backend->recall({.kind = EventKind::random, .call = SYS_execve, .outputs = {bytes, kSize}},
+                  [] { return 0L; });
 }
 
 void forget_pid() { known_pid = 0; }

@@ -10,12 +10,7 @@
 namespace halfdone::probe {
 namespace {
 
-struct Mapping {
-  std::size_t size;
-  bool anonymous;
-};
-
-auto& shared_mappings() { return immortal<std::map<std::uintptr_t, Mapping>>(); }
+auto& shared_mappings() { return immortal<std::map<std::uintptr_t, std::size_t>>(); }
 
 // What is read through a mapping passes no call, so the log holds a hash of how it began.
 void check_mapped_file(const Resource& file, const Syscall& call) {
@@ -48,7 +43,7 @@ long on_map(const Syscall& call) {
   }
   const long address = call.run();
   if (!failed(address) && shared && (call.args[2] & PROT_WRITE) != 0) {
-    shared_mappings()[address] = {call.size(1), file == nullptr || file->anonymous};
+    shared_mappings()[address] = call.size(1);
   }
   return address;
 }
@@ -74,13 +69,10 @@ bool is_shared_memory(const void* address) {
     return false;
   }
   --mapping;
-  return at - mapping->first < mapping->second.size;
+  return at - mapping->first < mapping->second;
 }
 
-bool has_anonymous_shared_memory() {
-  return std::ranges::any_of(shared_mappings(),
-                             [](const auto& mapping) { return mapping.second.anonymous; });
-}
+bool has_shared_memory() { return !shared_mappings().empty(); }
 
 void add_memory_calls(HandlerTable& table) {
   table.set({SYS_mmap}, on_map);

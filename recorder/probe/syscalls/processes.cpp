@@ -99,7 +99,7 @@ long start_process(const Syscall& call) {
                                                call.args[2], call.args[3], call.args[4])});
   if (child != 0) {
     report.in_parent();
-    if ((flags & CLONE_VFORK) == 0 && has_anonymous_shared_memory()) {
+    if ((flags & CLONE_VFORK) == 0 && has_shared_memory()) {
       journal::notice(NoticeKind::unfollowed,
                       "the program shares memory with a child process, and what the child writes "
                       "there is not recorded");

@@ -16,7 +16,11 @@ long run_positioned(bool writing, int descriptor, Buffers buffers, off_t offset)
 
 // The log has only a hash, so a replay must find the same bytes on this machine.
 long read_private_file(Resource& file, Buffers buffers, off_t offset) {
-  const long local = run_positioned(false, file.descriptor, buffers, offset);
+  Description here{};
+  resources::describe(file.descriptor, here);
+  const long local = here.type == ResourceType::file
+                         ? run_positioned(false, file.descriptor, buffers, offset)
+                         : -EIO;
   const auto hash_of = [&](long count) {
     return mix(0, gather(buffers, used_size(buffers, count)));
   };
@@ -135,8 +139,8 @@ long on_unfollowed_copy(const Syscall& /*call*/) {
 [[gnu::noinline]] long write_file(Resource& file, Buffers buffers, off_t offset) {
   const long result = run_positioned(true, file.descriptor, buffers, offset);
   if (result > 0 && !file.is_code()) {
-    journal::write({.kind = EventKind::fileWrite, .subject = file.id, .value = result}, buffers,
-                   file.content == Content::logged ? result : 0);
+    // Not the bytes: a file is often made private only once it has been written.
+    journal::write({.kind = EventKind::fileWrite, .subject = file.id, .value = result});
   }
   return result;
 }

@@ -82,6 +82,12 @@ TEST_F(OverlayTest, ReadsBackWhatWasWrittenThroughARealLink) {
   EXPECT_EQ(real.read(tree / "file"), "old");
 }
 
+TEST_F(OverlayTest, ReadsThroughARealLinkWhatWasWrittenToItsTarget) {
+  real.symlink("file", tree / "alias");
+  seen.write(tree / "file", O_APPEND, "+new");
+  EXPECT_EQ(seen.read(tree / "alias"), "old+new");
+}
+
 TEST_F(OverlayTest, LinksToTheCopy) {
   EXPECT_EQ(seen.link(tree / "file", tree / "other"), "ok");
   seen.write(tree / "other", O_APPEND, "+new");

@@ -7,7 +7,7 @@ namespace halfdone {
 // A private folder that is removed with all that it holds.
 class Scratch {
  public:
-  Scratch();
+  explicit Scratch(const std::filesystem::path& within = std::filesystem::temp_directory_path());
   ~Scratch();
   Scratch(const Scratch&) = delete;
   Scratch& operator=(const Scratch&) = delete;

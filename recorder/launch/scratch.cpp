@@ -1,4 +1,4 @@
-#include "replayer/runs/scratch.hpp"
+#include "recorder/launch/scratch.hpp"
 
 #include <cstdlib>
 
@@ -8,8 +8,8 @@ namespace halfdone {
 
 namespace fs = std::filesystem;
 
-Scratch::Scratch() {
-  const fs::path parent = fs::canonical(fs::temp_directory_path());
+Scratch::Scratch(const fs::path& within) {
+  const fs::path parent = fs::canonical(within);
   std::string name = parent / "halfdone-XXXXXX";
   checked(mkdtemp(name.data()) != nullptr ? 0 : -1,
           "cannot make a scratch folder in " + parent.string());

@@ -1,0 +1,99 @@
+#include <gtest/gtest.h>
+
+#include <random>
+#include <set>
+
+#include "replayer/analysis/judge.hpp"
+#include "replayer/analysis/text.hpp"
+#include "replayer/explore/boundaries.hpp"
+#include "replayer/explore/plan.hpp"
+
+namespace halfdone {
+namespace {
+
+// Any events that a reader would accept, in any order: a recording may come from anyone.
+RecordedRun random_run(unsigned seed) {
+  constexpr std::uint32_t kIds = 4;
+  std::mt19937 dice(seed);
+  const auto below = [&](std::uint32_t limit) {
+    return static_cast<std::uint32_t>(dice() % limit);
+  };
+  Definitions definitions;
+  for (std::uint32_t id = 1; id <= kIds; ++id) {
+    definitions.stacks.push_back(
+        {id, below(id), id, {"a.py", id, "f", static_cast<Origin>(below(3))}});
+    definitions.tasks.push_back({id, below(id), 1, id, "task"});
+    definitions.resources.push_back(
+        {id, id == 1 ? ResourceType::file : ResourceType::stream, static_cast<Endpoint>(below(4))});
+  }
+  using enum EventKind;
+  constexpr EventKind kCommon[] = {poll, resume, suspend, send, receive, timerSet};
+  EventList events;
+  for (std::uint32_t count = below(200); count > 0; --count) {
+    const EventKind kind = below(2) == 0 ? kCommon[below(std::size(kCommon))]
+                                         : static_cast<EventKind>(below(kEventKindCount));
+    events.add({kind, static_cast<std::uint16_t>(below(2)),
+                kind == threadSwitch ? 1 + below(2) : below(kIds + 2), below(kIds + 2), below(3),
+                std::string_view("a\nb\nc").substr(below(5))});
+  }
+  RecordedRun run;
+  run.take(Process{.id = 1,
+                   .tasks = kIds,
+                   .ending = {static_cast<Ending::How>(below(4)), static_cast<int>(below(2))}});
+  run.take(1, definitions);
+  run.take(1, events);
+  return run;
+}
+
+TEST(Analysis, EveryPlannedInjectionHasItsOwnIdAndIsFoundByIt) {
+  std::size_t planned = 0;
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    const RecordedRun run = random_run(seed);
+    const Timeline timeline(run, run.processes.at(1));
+    std::set<std::string> ids;
+    for (const PlannedInjection& one : plan_injections(timeline, false).injections) {
+      ASSERT_TRUE(ids.insert(one.injection.id).second) << "seed " << seed;
+      const PlannedInjection found =
+          find_injection(timeline, one.late().injection.id).value_or(PlannedInjection{});
+      ASSERT_EQ(found.injection, one.late().injection) << "seed " << seed;
+      ++planned;
+    }
+  }
+  EXPECT_GT(planned, 1000U);
+}
+
+TEST(Analysis, HarmIsAlwaysDescribed) {
+  std::size_t harmful = 0;
+  for (unsigned seed = 0; seed < 5000; ++seed) {
+    const RecordedRun run = random_run(seed);
+    const RecordedRun baseline = random_run(seed - (seed % 2));
+    const Timeline injected(run, run.processes.at(1));
+    const auto judgement =
+        judge(injected, injected.process().ending, Timeline(baseline, baseline.processes.at(1)), {},
+              {.tolerated = true});
+    if (judgement && judgement->kind == Judgement::Kind::harm) {
+      ++harmful;
+      ASSERT_FALSE(judgement->finding.kind.empty()) << "seed " << seed;
+      ASSERT_FALSE(judgement->finding.harm.empty()) << "seed " << seed;
+    }
+  }
+  EXPECT_GT(harmful, 5U);
+}
+
+TEST(Text, QuotedBytesCannotActOnATerminal) {
+  EXPECT_EQ(quote_bytes("a\x1b[2J\r\n\"\xff"), R"("a\x1b[2J\r\n\"\xff")");
+  EXPECT_EQ(quote_bytes(std::string(100, 'a')), '"' + std::string(56, 'a') + "\"...");
+}
+
+TEST(Text, PlacesLeaveOutWhereCodeIsInstalled) {
+  EXPECT_EQ(
+      describe_place({"/v/lib/python3.12/site-packages/a/b.py", 3, "f", Origin::library}, "/p"),
+      "a/b.py:3");
+  EXPECT_EQ(describe_place({"/usr/lib/python3.12/asyncio/locks.py", 3, "f", Origin::runtime}, "/p"),
+            "asyncio/locks.py:3");
+  EXPECT_EQ(describe_place({"/p/t.py", 3, "f", Origin::program}, "/p"), "t.py:3");
+  EXPECT_EQ(describe_place({"/pq/t.py", 3, "f", Origin::program}, "/p"), "/pq/t.py:3");
+}
+
+}  // namespace
+}  // namespace halfdone
