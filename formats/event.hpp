@@ -100,6 +100,10 @@ enum class Origin : std::uint8_t { program, library, runtime };
 
 enum class Cause : std::uint8_t { deadline, cancel, hold };
 
+// Flags in the detail of an inject event.
+inline constexpr std::int64_t kLandsAgain = 1;
+inline constexpr std::int64_t kHoldsSleeps = 2;
+
 // The detail of a hang event.
 enum class HangReason : std::uint8_t { deadlock, stall, endlessTimers };
 

@@ -278,8 +278,9 @@ enum EventKind {
   # 2 in a thread that spun. value: how many such unblockings there had been. data: the siginfo.
   preempt @13;       # A spinning thread was interrupted.
   inject @14;
-  # call: a Cause. subject: the task. value: the ns that the clock moved. detail: 1 for a repeated
-  # cancellation. data: where sleeps are held, the timer that is not, as a little-endian UInt32.
+  # call: a Cause. subject: the task. value: the ns that the clock moved. detail: flags, 1 for a
+  # repeated cancellation and 2 where sleeps are held. data: a deadline's timer, as a little-endian
+  # UInt32.
   hang @15;  # detail: a HangReason.
 
   # Ordered only against the inputs above.
@@ -300,7 +301,7 @@ enum EventKind {
   # subject: the socket. detail: 1 if only one run at a time can have the address. data: its name.
   close @22;     # subject: the resource.
   output @23;    # subject: the resource. detail: the descriptor, 1 or 2. data: the bytes.
-  fileOpen @24;  # subject: the resource.
+  fileOpen @24;  # subject: the resource. detail: the flags.
   fileWrite @25;
   # subject: the resource. value: the count.
   fileChange @26;   # call: what was done. data: the path.

@@ -5,6 +5,7 @@
 
 #include "recorder/probe/backend.hpp"
 #include "recorder/probe/busy.hpp"
+#include "recorder/probe/clock.hpp"
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/session.hpp"
@@ -26,6 +27,7 @@ struct Registry {
   std::unordered_map<TaskId, Family> families;
   TaskId last_task = 0;
   TimerId last_timer = 0;
+  TimerId last_timer_before_injection = 0;
 };
 
 Registry& registry() { return immortal<Registry>(); }
@@ -124,12 +126,19 @@ void halfdone_cancel_requested(uint32_t task, uint8_t canceller, uint32_t by) {
 
 uint32_t halfdone_timer_set(int64_t deadline, bool sleep) {
   const TimerId timer = ++registry().last_timer;
+  if (!injection_landing) {
+    registry().last_timer_before_injection = timer;
+  }
   observe({EventKind::timerSet, 0, timer, deadline, sleep ? 1 : 0});
   return timer;
 }
 
-int64_t halfdone_sleep_postponed(uint32_t timer) {
-  return injection_landing && timer != sleep_hold.except ? sleep_hold.by : 0;
+int64_t halfdone_timer_postponed(uint32_t timer, uint32_t owner, bool sleep) {
+  const bool kept = injection_landing && clock_jump.deadline != 0 && timer != clock_jump.deadline &&
+                    timer <= registry().last_timer_before_injection &&
+                    (sleep ? clock_jump.holds_sleeps : owner != clock_jump.task);
+  // What was due in any case must still come after the loop has been idle.
+  return kept ? clock_jump.length + kMillisecond : 0;
 }
 
 void halfdone_timer_fired(uint32_t timer) {

@@ -29,8 +29,8 @@ void halfdone_cancel_requested(uint32_t task, uint8_t canceller, uint32_t by);
 /* `deadline` is in nanoseconds on CLOCK_MONOTONIC. A timer that is no plain sleep is taken for a
  * time-out of the running task. */
 uint32_t halfdone_timer_set(int64_t deadline, bool sleep);
-/* Ask before a sleep fires. Returns the nanoseconds to add to its deadline instead, or 0. */
-int64_t halfdone_sleep_postponed(uint32_t timer);
+/* Ask before a timer fires. Returns the nanoseconds to add to its deadline instead, or 0. */
+int64_t halfdone_timer_postponed(uint32_t timer, uint32_t owner, bool sleep);
 void halfdone_timer_fired(uint32_t timer);
 void halfdone_timer_cancelled(uint32_t timer);
 

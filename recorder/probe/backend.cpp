@@ -2,7 +2,6 @@
 
 #include <utility>
 
-#include "recorder/probe/clock.hpp"
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
 
@@ -55,11 +54,8 @@ void journal_input(const Input& input, long result) {
 
 void journal_injection(const Event& event) {
   injection_landing = true;
-  sleep_hold = {};
-  if (event.data.copy(bytes_of(sleep_hold.except).data(), sizeof(TimerId)) > 0) {
-    // What was due in any case must still come after the loop has been idle.
-    sleep_hold.by = event.value + kMillisecond;
-  }
+  clock_jump = {event.subject, 0, event.value, (event.detail & kHoldsSleeps) != 0};
+  event.data.copy(bytes_of(clock_jump.deadline).data(), sizeof(TimerId));
   journal::write(event);
 }
 

@@ -162,12 +162,15 @@ void journal_injection(const Event& event);
 // True from an injection until the program next waits: what is cancelled meanwhile is its doing.
 inline bool injection_landing = false;
 
-// While a deadline that holds is landing, sleeps other than the deadline itself last longer.
-struct SleepHold {
-  TimerId except = 0;
-  Nanoseconds by = 0;
+// The latest injection that moved the clock. Timers that are not its concern keep the time that
+// they had left.
+struct ClockJump {
+  TaskId task = 0;
+  TimerId deadline = 0;
+  Nanoseconds length = 0;
+  bool holds_sleeps = false;
 };
-inline SleepHold sleep_hold;
+inline ClockJump clock_jump;
 
 // Set by an adapter, to add what its runtime knows to a hang.
 inline void (*describe_hang)() = nullptr;

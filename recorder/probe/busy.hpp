@@ -27,7 +27,7 @@ class BusyScope {
 // The probe works until the process is gone, long after destructors of globals have run.
 template <typename T>
 T& immortal() {
-  static T* const instance = new T();
+  static T* const instance = new T();  // NOLINT(bugprone-dynamic-static-initializers): one thread
   return *instance;
 }
 

@@ -80,7 +80,8 @@ long look_up(const char* host, const char* service, const addrinfo* hints,
 // In the blocks that freeaddrinfo expects.
 addrinfo* make_list(std::span<const FoundAddress> found) {
   addrinfo* list = nullptr;
-  for (auto entry = found.rbegin(); entry != found.rend(); ++entry) {
+  for (std::size_t index = found.size(); index-- > 0;) {
+    const FoundAddress* entry = &found[index];
     auto* one = static_cast<addrinfo*>(std::malloc(sizeof(addrinfo) + sizeof entry->address));
     const char* name = entry->canonical_name;
     *one = {entry->flags,

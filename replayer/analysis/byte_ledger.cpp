@@ -13,8 +13,6 @@ namespace {
 using Movements = std::span<const Movement>;
 
 constexpr std::size_t kMostCompared = 4096;
-// A protocol's callbacks may take this many turns to wake the task that waits for the bytes.
-constexpr std::ptrdiff_t kWakeTurns = 3;
 
 struct Bytes {
   std::string start;
@@ -63,25 +61,29 @@ class ByteLedger {
 
   [[nodiscard]] std::optional<Leak> find() const {
     const Movements request = last_request();
-    std::optional<Leak> leak = request.empty() ? std::nullopt : torn(request);
-    if (!leak && !is_file()) {
+    std::optional<Leak> leak =
+        request.empty() || (is_file() && opened_it()) ? std::nullopt : torn(request);
+    if (!leak && is_file()) {
+      return torn_file();
+    }
+    if (!leak) {
       leak = unread(request);
     }
-    if (!leak && !is_file()) {
+    if (!leak) {
       leak = abandoned(request);
     }
     // Closing it before anything else uses it makes whatever was half done harmless.
-    if (leak && !leak->effect.metAt && resource_.closed != kNoEvent &&
-        (is_file() || resource_.closed < injected_.hang)) {
-      return std::nullopt;
-    }
-    return leak;
+    return leak && !leak->effect.metAt && resource_.closed < injected_.hang ? std::nullopt : leak;
   }
 
  private:
   [[nodiscard]] bool is_file() const { return resource_.resource.type == ResourceType::file; }
   [[nodiscard]] bool is_own(const Movement& movement) const {
     return operation_.tasks.contains(movement.task);
+  }
+  [[nodiscard]] bool opened_it() const {
+    return operation_.tasks.contains(resource_.opener) && resource_.opened >= operation_.began &&
+           resource_.opened < operation_.landed;
   }
 
   // Whether this end is the one whose writes are requests.
@@ -160,6 +162,18 @@ class ByteLedger {
     return {std::move(kind), {name_, std::move(summary), Fate::leaked, from.task, from.at}};
   }
 
+  [[nodiscard]] const char* verb() const { return is_file() ? "wrote" : "sent"; }
+
+  [[nodiscard]] Leak part_written(const Movement& first, const Bytes& part,
+                                  std::uint64_t whole) const {
+    Leak found = leak(
+        "torn-output", first,
+        fmt::format("{} {} of {} to {}{}; the rest never followed", verb(), part.size,
+                    count_of(whole, "byte"), name_, part.start.empty() ? "" : ", " + part.shown()));
+    found.certain = true;
+    return found;
+  }
+
   [[nodiscard]] std::optional<Leak> torn(Movements request) const {
     const Bytes sent = bytes_of(request);
     const Bytes message = bytes_of(run_of(baseline_from(request.front()), true, baseline_end()));
@@ -176,31 +190,43 @@ class ByteLedger {
          (continued.size >= message.size - sent.size && continued.start.starts_with(rest)))) {
       return std::nullopt;
     }
-    const char* verb = is_file() ? "wrote" : "sent";
-    Leak found = leak("torn-output", request.front(),
-                      fmt::format("{} {} of {} to {}{}; the rest never followed", verb, sent.size,
-                                  count_of(message.size, "byte"), name_,
-                                  sent.start.empty() ? "" : ", " + sent.shown()));
-    found.certain = true;
+    Leak found = part_written(request.front(), sent, message.size);
     if (const Movement* next = next_write()) {
       found.effect.metAt = next->at;
-      found.meeting = fmt::format("{} {} {} straight after that part", author(*next), verb,
+      found.meeting = fmt::format("{} {} {} straight after that part", author(*next), verb(),
                                   bytes_of({next, 1}).shown());
     }
     return found;
   }
 
+  // A file that the operation opened is one message, whenever its buffer was flushed.
+  [[nodiscard]] std::optional<Leak> torn_file() const {
+    const std::uint64_t written = bytes_of(resource_.movements).size;
+    const std::uint64_t whole = bytes_of(run_of(whole_.movements, true, baseline_end())).size;
+    if (!opened_it() || written >= whole || (written == 0 && !resource_.emptied)) {
+      return std::nullopt;
+    }
+    const Movement opening{resource_.opened, true, resource_.opener};
+    Leak found = part_written(opening, {.size = written}, whole);
+    for (const auto& [id, other] : injected_.resources) {
+      if (other.resource.name == resource_.resource.name && other.opened > operation_.landed &&
+          other.opened < found.effect.metAt.value_or(resource_.closed)) {
+        found.effect.metAt = other.opened;
+        found.meeting =
+            fmt::format("{} opened it again", author({other.opened, false, other.opener}));
+      }
+    }
+    const bool removed = resource_.closed != kNoEvent && !found.effect.metAt;
+    return removed ? std::nullopt : std::optional(found);
+  }
+
   // Bytes count as taken once a task of the operation has run since they came.
   [[nodiscard]] bool was_taken(const Movement& read) const {
     return is_own(read) ||
-           (read.task == 0 && std::ranges::any_of(operation_.tasks, [&](TaskId id) {
-              const TaskLife& task = *injected_.task(id);
-              const EventIndex resumed = task.suspension_by(read.at).resumed;
-              const auto& turns = injected_.turns_of(task.task.thread);
-              return resumed > read.at && resumed < operation_.landed &&
-                     std::ranges::upper_bound(turns, resumed, {}, &Turn::at) -
-                             std::ranges::upper_bound(turns, read.at, {}, &Turn::at) <=
-                         kWakeTurns;
+           (read.task == 0 &&
+            std::ranges::any_of(injected_.woken_by(read), [&](const TaskLife* task) {
+              return operation_.tasks.contains(task->task.id) &&
+                     task->suspension_by(read.at).resumed < operation_.landed;
             }));
   }
 
@@ -224,9 +250,10 @@ class ByteLedger {
         return stale(request, taken);
       }
     }
-    return taken.empty() || (arriving.empty() && injected_.hang == kNoEvent)
-               ? std::nullopt
-               : std::optional(lost(taken, arriving));
+    // A transport goes on reading whether or not anyone wants the bytes.
+    const bool read_on = !arriving.empty() && (arriving.front().task != 0 ||
+                                               !injected_.woken_by(arriving.front()).empty());
+    return !taken.empty() && read_on ? std::optional(lost(taken, arriving.front())) : std::nullopt;
   }
 
   [[nodiscard]] Leak stale(Movements request, Movements taken) const {
@@ -250,7 +277,7 @@ class ByteLedger {
     return found;
   }
 
-  [[nodiscard]] Leak lost(Movements taken, Movements arriving) const {
+  [[nodiscard]] Leak lost(Movements taken, const Movement& next) const {
     Leak found =
         leak("lost-input", taken.front(),
              fmt::format(
@@ -258,19 +285,15 @@ class ByteLedger {
                  bytes_of(taken).shown(), name_));
     found.effect.task =
         operation_.landing.empty() ? operation_.anchor->task : operation_.landing.back()->task;
-    if (!arriving.empty()) {
-      found.effect.metAt = arriving.front().at;
-      found.meeting = fmt::format("the next read began in the middle, at {}",
-                                  quote_bytes(arriving.front().bytes));
-    }
+    found.effect.metAt = next.at;
+    found.meeting =
+        fmt::format("the next read began in the middle, at {}", quote_bytes(next.bytes));
     return found;
   }
 
   // A connection that the operation held and the baseline closes, which nothing uses any more.
   [[nodiscard]] std::optional<Leak> abandoned(Movements request) const {
-    const bool opened = operation_.tasks.contains(resource_.opener) &&
-                        resource_.opened >= operation_.began &&
-                        resource_.opened < operation_.landed;
+    const bool opened = opened_it();
     if ((!opened && request.empty()) || whole_.closed == kNoEvent || next_write() != nullptr) {
       return std::nullopt;
     }

@@ -25,7 +25,8 @@ std::string describe_wait(const Timeline& run, StackId stack) {
     text += fmt::format(", in {}{}", text.ends_with(place) ? "" : place + " ",
                         libraries.back().function);
   } else if (frames.front().origin == Origin::runtime) {
-    text += ", in " + frames.front().function;
+    const auto caller = std::ranges::find(frames, Origin::program, &Frame::origin);
+    text += ", in " + (caller != frames.end() ? *std::prev(caller) : frames.front()).function;
   }
   return text;
 }
@@ -40,7 +41,8 @@ std::string describe_task(const Timeline& run, const TaskLife& task) {
   for (const auto& [id, resource] : run.resources) {
     const Movement* last = resource.movements.empty() ? nullptr : &resource.movements.back();
     if (last != nullptr && last->outgoing && last->task == task.task.id && last->at > last_step &&
-        resource.resource.type == ResourceType::stream && resource.closed == kNoEvent) {
+        resource.resource.type == ResourceType::stream && resource.closed == kNoEvent &&
+        resource.resource.endpoint != Endpoint::accepted) {
       return fmt::format("{}, for a reply from {}", text, run.resource_name(id));
     }
   }

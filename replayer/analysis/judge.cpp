@@ -20,7 +20,10 @@ bool program_cancels(const Operation& operation, const Timeline& injected,
   return std::ranges::any_of(operation.landing, [&](const Suspension* suspension) {
     const TaskLife* task =
         baseline.task_with_lineage(injected.task(suspension->task)->task.lineage);
-    return task != nullptr && task->program_cancels;
+    return task != nullptr && std::ranges::any_of(task->suspensions, [&](const Suspension& same) {
+             return same.site == suspension->site && same.occurrence == suspension->occurrence &&
+                    same.resumed > task->cancellable_from;
+           });
   });
 }
 
@@ -120,7 +123,12 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
   Judgement judgement{.outcome = find_outcome(injected, command, baseline),
                       .went_on = operation->went_on,
                       .cleanup_boundaries = operation->cleanup_boundaries};
-  const Outcome& outcome = judgement.outcome;
+  Outcome& outcome = judgement.outcome;
+  // Giving up with an exit status, and no error, is how a command lets a time-out surface.
+  if (outcome.kind == Outcome::Kind::failed && outcome.at == kNoEvent && !operation->went_on &&
+      injected.process().ending.how == Ending::How::exited && injected.process().ending.code != 0) {
+    outcome = {Outcome::Kind::surfaced};
+  }
   std::vector<Leak> leaks = find_leaks(*operation, injected, baseline);
   const bool has_canceller = program_cancels(*operation, injected, baseline);
   if (outcome.is_bad() && is_harm(*operation, outcome, leaks, has_canceller, absence)) {

@@ -12,6 +12,11 @@ namespace {
 
 void find_thread_leaks(const Operation& operation, const Timeline& injected,
                        const Timeline& baseline, std::vector<Leak>& leaks) {
+  // A pool's threads are stopped only once the tasks have ended.
+  if (std::ranges::any_of(injected.tasks,
+                          [](const auto& task) { return task.second.ended == kNoEvent; })) {
+    return;
+  }
   for (const auto& [id, thread] : injected.threads) {
     const auto before = baseline.threads.find(id);
     if (operation.tasks.contains(thread.starter) && thread.started >= operation.began &&
@@ -31,7 +36,7 @@ void find_task_leaks(const Operation& operation, const Timeline& injected, const
   for (const TaskId id : operation.tasks) {
     const TaskLife& task = *injected.task(id);
     const TaskLife* before = baseline.task_with_lineage(task.task.lineage);
-    if (task.started() > operation.began && !task.program_cancels &&
+    if (task.started() > operation.began && task.cancellable_from == kNoEvent &&
         operation.settled != kNoEvent && task.ended > operation.settled && before != nullptr &&
         before->ended != kNoEvent && before->outcome == TaskOutcome::returned) {
       leaks.push_back(

@@ -15,17 +15,11 @@ EventIndex end_of_landing(const Timeline& timeline, const TaskLife& task, EventI
   return kNoEvent;
 }
 
-// Of the task's timers that the injection made fire, the one that it aimed at is the last due.
-const TimerLife* find_deadline(const Timeline& timeline, TaskId owner, EventIndex injected,
-                               EventIndex end) {
-  const TimerLife* found = nullptr;
-  for (const auto& [id, timer] : timeline.timers) {
-    if (timer.owner == owner && timer.fired && timer.set < injected && timer.ended > injected &&
-        timer.ended < end && (found == nullptr || timer.deadline > found->deadline)) {
-      found = &timer;
-    }
-  }
-  return found;
+const TimerLife* find_deadline(const Timeline& timeline, const Event& injection) {
+  TimerId id = 0;
+  injection.data.copy(reinterpret_cast<char*>(&id), sizeof id);
+  const auto found = timeline.timers.find(id);
+  return found != timeline.timers.end() ? &found->second : nullptr;
 }
 
 // A sleep that ends early may let the program get to cancels that it makes in any case.
@@ -63,7 +57,7 @@ void trace_landing(Operation& operation, const Timeline& injected, const Timelin
         (!is_aimed(request) && !is_new(request, injected, baseline))) {
       continue;
     }
-    // Moving the clock expires other tasks' earlier deadlines too; the named task's own counts.
+    // Sleeps that the jump ends may lead to other cancels; the named task's own counts.
     if (chain.empty() || (!is_aimed(*chain.front()) && is_aimed(request))) {
       chain = {&request};
     } else if (passes_on(*chain.back(), request, injected)) {
@@ -153,7 +147,7 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
                       .landed = at};
   const EventIndex end = end_of_landing(injected, *named, at);
   if (operation.cause == Cause::deadline) {
-    operation.deadline = find_deadline(injected, named->task.id, at, end);
+    operation.deadline = find_deadline(injected, injection);
     operation.began = operation.deadline != nullptr ? operation.deadline->set : at;
   }
   operation.tasks = family_of(injected, named->task.id, operation.began, at);

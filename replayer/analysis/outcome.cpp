@@ -59,7 +59,7 @@ Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline&
   const auto harmful =
       std::ranges::find_if(failures, [&](EventIndex at) { return run.events()[at].detail == 0; });
   if (own.how == Ending::How::hung) {
-    Outcome outcome{Outcome::Kind::hung, kHangSignature, describe_hang(run), run.hang};
+    Outcome outcome{Outcome::Kind::hung, "hang", describe_hang(run), run.hang};
     if (harmful != failures.end()) {
       outcome.lines.insert(outcome.lines.begin(), from_failure(run, *harmful).lines.front());
     }

@@ -7,8 +7,6 @@
 
 namespace halfdone {
 
-inline constexpr const char* kHangSignature = "hang";
-
 // How a run went, whatever was injected.
 struct Outcome {
   enum class Kind : std::uint8_t {

@@ -1,5 +1,6 @@
 #include "replayer/analysis/timeline.hpp"
 
+#include <fcntl.h>
 #include <fmt/core.h>
 #include <sys/syscall.h>
 
@@ -17,7 +18,8 @@ struct Timeline::Cursor {
   std::map<ThreadId, std::vector<TaskId>> running;
   std::unordered_map<std::uint64_t, std::uint32_t> occurrences;
   std::unordered_map<TaskId, std::uint32_t> timers_set;
-  std::unordered_map<std::string_view, ResourceId> files;
+  std::unordered_map<TaskId, EventIndex> last_fired;            // of its timers
+  std::unordered_multimap<std::string_view, ResourceId> files;  // until they are removed
 
   TaskId task() { return running[thread].empty() ? 0 : running[thread].back(); }
 };
@@ -111,6 +113,9 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     TimerLife& timer = timers[event.subject];
     timer.ended = cursor.index;
     timer.fired = event.kind == EventKind::timerFire;
+    if (timer.fired) {
+      cursor.last_fired[timer.owner] = cursor.index;
+    }
     if (timer.fired && timer.sleep && !turns_[cursor.thread].empty()) {
       turns_[cursor.thread].back().ends_sleep = true;
     }
@@ -137,7 +142,9 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     cursor.running[cursor.thread].push_back(event.subject);
   } else if (event.kind == EventKind::cancelRequest) {
     const auto canceller = static_cast<Canceller>(event.detail);
-    life.program_cancels = life.program_cancels || canceller < Canceller::shutdown;
+    if (canceller < Canceller::shutdown) {
+      life.cancellable_from = std::min(life.cancellable_from, earliest_arrival(event, cursor));
+    }
     if (life.ended == kNoEvent) {
       cancel_requests.push_back(
           {cursor.index, event.subject, canceller, static_cast<std::uint32_t>(event.value)});
@@ -160,11 +167,29 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
   }
 }
 
+// A cancel that waits for a timer comes when it comes. One that waits for anything else may be
+// waiting for this very task to get that far.
+EventIndex Timeline::earliest_arrival(const Event& request, const Cursor& cursor) const {
+  const auto canceller = static_cast<Canceller>(request.detail);
+  if (const auto timer = timers.find(request.value);
+      canceller == Canceller::timer && timer != timers.end()) {
+    return timer->second.set;
+  }
+  const TaskLife* requester = canceller == Canceller::task ? task(request.value) : nullptr;
+  const auto fired = cursor.last_fired.find(request.value);
+  if (requester != nullptr && fired != cursor.last_fired.end() &&
+      fired->second > requester->suspensions.back().at) {
+    return requester->suspensions.back().at;
+  }
+  return cursor.index;
+}
+
 void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
   if (event.kind == EventKind::fileChange) {
-    const auto file = cursor.files.find(event.data);
-    if (file != cursor.files.end() && (event.call == SYS_unlink || event.call == SYS_unlinkat)) {
-      resources[file->second].closed = cursor.index;
+    if (event.call == SYS_unlink || event.call == SYS_unlinkat) {
+      while (const auto file = cursor.files.extract(event.data)) {
+        resources[file.mapped()].closed = cursor.index;
+      }
     }
     return;
   }
@@ -184,7 +209,8 @@ void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
   } else if (event.kind == EventKind::connect || event.kind == EventKind::fileOpen) {
     life.opened = cursor.index;
     life.opener = cursor.task();
-    cursor.files[life.resource.name] = event.subject;
+    life.emptied = event.kind == EventKind::fileOpen && (event.detail & (O_TRUNC | O_EXCL)) != 0;
+    cursor.files.emplace(life.resource.name, event.subject);
   } else if (type != ResourceType::file &&
              (event.kind == EventKind::close ||
               (event.kind == EventKind::control && event.call == SYS_shutdown))) {
@@ -221,6 +247,29 @@ const std::vector<Turn>& Timeline::turns_of(ThreadId thread) const {
   static const std::vector<Turn> none;
   const auto found = turns_.find(thread);
   return found != turns_.end() ? found->second : none;
+}
+
+std::vector<const TaskLife*> Timeline::woken_by(const Movement& read) const {
+  // A protocol's callbacks may take this many turns to wake the task that waits for the bytes.
+  constexpr int kWakeTurns = 3;
+  constexpr std::size_t kFarthest = 4096;
+  std::vector<const TaskLife*> woken;
+  const EventIndex end = std::min<EventIndex>(events().size(), read.at + kFarthest);
+  int turns = 0;
+  for (EventIndex at = read.at; at < end; ++at) {
+    const Event event = events()[at];
+    // A turn that may wait shows that the read left nothing more to do.
+    if (event.kind == EventKind::poll && event.call != 0 &&
+        (++turns > kWakeTurns || !woken.empty() || event.detail != 0)) {
+      break;
+    }
+    const TaskLife* resumed =
+        event.kind == EventKind::resume && turns > 0 ? task(event.subject) : nullptr;
+    if (resumed != nullptr && resumed->suspension_by(at).at < read.at) {
+      woken.push_back(resumed);
+    }
+  }
+  return woken;
 }
 
 std::string Timeline::resource_name(ResourceId id) const {

@@ -29,7 +29,8 @@ struct TaskLife {
   TaskOutcome outcome{};
   std::vector<Suspension> suspensions;  // never empty
   std::vector<TaskId> children;
-  bool program_cancels = false;  // even if only once it had ended
+  // From where on a cancel of the program's own could have come, had the task been slower.
+  EventIndex cancellable_from = kNoEvent;
 
   [[nodiscard]] EventIndex started() const { return suspensions.front().at; }
   // "returned", "cancelled", "failed" or "unfinished"
@@ -71,6 +72,7 @@ struct ResourceLife {
   Resource resource;
   EventIndex opened = kNoEvent;
   TaskId opener = 0;
+  bool emptied = false;          // a file, by being opened
   EventIndex closed = kNoEvent;  // or shut down, or for a file removed
   std::vector<Movement> movements;
 };
@@ -106,6 +108,8 @@ class Timeline {
   [[nodiscard]] const TaskLife* task(TaskId id) const;
   [[nodiscard]] const TaskLife* task_with_lineage(std::uint64_t lineage) const;
   [[nodiscard]] const std::vector<Turn>& turns_of(ThreadId thread) const;
+  // The tasks that resume just after a callback read these bytes, having waited since before.
+  [[nodiscard]] std::vector<const TaskLife*> woken_by(const Movement& read) const;
   [[nodiscard]] std::string resource_name(ResourceId id) const;
 
   std::map<TaskId, TaskLife> tasks;
@@ -121,6 +125,7 @@ class Timeline {
   struct Cursor;
   void define(const Definitions& definitions);
   void take_task_event(const Event& event, Cursor& cursor);
+  [[nodiscard]] EventIndex earliest_arrival(const Event& request, const Cursor& cursor) const;
   void take_resource_event(const Event& event, Cursor& cursor);
 
   const RecordedProcess* recorded_;

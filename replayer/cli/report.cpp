@@ -133,8 +133,10 @@ std::string report(const Exploration& exploration, const Context& context) {
     text += fmt::format("  {} more left out as repeats or dead ends; --exhaustive tries them too\n",
                         exploration.skipped);
   }
-  if (!exploration.shortfall.empty()) {
-    text += fmt::format("no full answer: {}\n", exploration.shortfall);
+  if (!exploration.shortfall.empty() || (runs.inconclusive > 0 && runs.confirmed == 0)) {
+    text += fmt::format("no full answer: {}\n", exploration.shortfall.empty()
+                                                    ? "an inconclusive run is no pass"
+                                                    : exploration.shortfall);
   }
   return printable(text);
 }

@@ -10,9 +10,7 @@ namespace {
 
 using probe::mix;
 
-// A protocol's callbacks may take this many turns to wake the task that waits for the bytes.
-constexpr int kWakeTurns = 2;
-constexpr std::size_t kFarthestWake = 256;
+constexpr std::size_t kFarthestWrite = 256;
 
 std::string encode(std::uint64_t hash) {
   constexpr std::string_view kDigits = "0123456789abcdefghjkmnpqrstvwxyz";
@@ -30,35 +28,16 @@ std::uint64_t hash_of(const Timeline& timeline, const Suspension& suspension) {
   return mix(mix(mix(timeline.ordinal(), task), suspension.site), suspension.occurrence);
 }
 
-// The tasks that resume in the turn after a callback read these bytes, having waited since before.
-std::vector<const TaskLife*> woken_by(const Timeline& timeline, const Movement& read) {
-  std::vector<const TaskLife*> woken;
-  const EventIndex end = std::min<EventIndex>(timeline.events().size(), read.at + kFarthestWake);
-  int turns = 0;
-  for (EventIndex at = read.at; at < end; ++at) {
-    const Event event = timeline.events()[at];
-    if (event.kind == EventKind::poll && event.call != 0 &&
-        (++turns > kWakeTurns || !woken.empty())) {
-      break;
-    }
-    const TaskLife* task =
-        event.kind == EventKind::resume && turns > 0 ? timeline.task(event.subject) : nullptr;
-    if (task != nullptr && task->suspension_by(at).at < read.at) {
-      woken.push_back(task);
-    }
-  }
-  return woken;
-}
-
 void add_edges_of_writes(const Timeline& timeline, const Movement& read,
                          std::set<std::uint32_t>& cuts) {
   std::string_view rest = read.bytes;
-  const EventIndex first = read.at - std::min<EventIndex>(read.at, kFarthestWake);
+  const EventIndex first = read.at - std::min<EventIndex>(read.at, kFarthestWrite);
   for (EventIndex at = read.at; at-- > first;) {
     const Event event = timeline.events()[at];
     if (event.kind == EventKind::send && event.value > 0 && rest.ends_with(event.data)) {
       rest.remove_suffix(event.data.size());
       cuts.insert(rest.size());
+      cuts.insert(rest.size() + (event.data.size() / 2));
     }
   }
 }
@@ -81,7 +60,7 @@ std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
       if (const TaskLife* task = timeline.task(movement.task)) {
         tasks.push_back(task);
       } else if (!movement.outgoing) {
-        tasks = woken_by(timeline, movement);
+        tasks = timeline.woken_by(movement);
       }
       for (const TaskLife* task : tasks) {
         places.push_back({&resource, &movement, task, &task->suspension_by(movement.at), 0});
@@ -136,6 +115,10 @@ std::vector<std::uint32_t> cuts_for(const Timeline& timeline, const LatentPlace&
   }
   if (!movement.outgoing) {
     add_edges_of_writes(timeline, movement, cuts);
+  }
+  if (!movement.outgoing && cuts.size() <= 4) {
+    // Nothing tells where its messages end, and there may be several.
+    cuts.insert({size / 4, size / 4 * 3});
   }
   cuts.erase(0);
   cuts.erase(size);

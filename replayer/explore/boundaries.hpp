@@ -26,7 +26,7 @@ std::string boundary_id(const Timeline& timeline, const LatentPlace& place);
 std::vector<Boundary> list_boundaries(const Timeline& timeline);
 
 // The sizes at which to cut a transfer: the first byte, the middle, all but the last byte, each
-// line end, and each edge between the writes of a peer in the same process.
+// line end, and the edges and middle of each write by a peer in the same process.
 std::vector<std::uint32_t> cuts_for(const Timeline& timeline, const LatentPlace& place);
 
 }  // namespace halfdone

@@ -19,6 +19,15 @@ bool must_stop(const LiveRunner& runner) {
   return interrupt::received() != 0 || (stop_at && std::chrono::steady_clock::now() > *stop_at);
 }
 
+// One deadline that leads to the same harm is one bug, at whichever await it lands.
+auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
+  const Finding& finding = judgement.finding;
+  const std::string harm = judgement.outcome.kind == Outcome::Kind::hung
+                               ? finding.harm.back()
+                               : judgement.outcome.signature;
+  return std::tuple(planned.trigger.task, planned.trigger.timer, finding.kind + harm);
+}
+
 }  // namespace
 
 Explorer::Explorer(const RecordedRun& baseline, const ExploreOptions& options) : options_(options) {
@@ -162,7 +171,7 @@ bool Explorer::needs_confirming(const Work& work, const Judgement& judgement) {
     return false;
   }
   const std::scoped_lock lock(mutex_);
-  const Found* known = same_bug(judgement.finding, Grade::confirmed);
+  const Found* known = same_bug(work, judgement, Grade::confirmed);
   return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
          simplicity(work.planned, judgement.finding) < known->simplicity;
 }
@@ -224,9 +233,11 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   queue_.insert(queue_.begin(), aftermaths.begin(), aftermaths.end());
 }
 
-Explorer::Found* Explorer::same_bug(const Finding& finding, Grade grade) {
+Explorer::Found* Explorer::same_bug(const Work& work, const Judgement& judgement, Grade grade) {
   const auto found = std::ranges::find_if(found_, [&](const Found& other) {
-    return other.finding.grade == grade && is_same_bug(other.finding, finding);
+    return other.finding.grade == grade &&
+           (is_same_bug(other.finding, judgement.finding) ||
+            other.symptoms.contains(symptom(work.planned, judgement)));
   });
   return found != found_.end() ? &*found : nullptr;
 }
@@ -237,17 +248,20 @@ Explorer::Simplicity Explorer::simplicity(const PlannedInjection& planned, const
 }
 
 void Explorer::add_finding(const Work& work, Trial trial, Grade grade) {
-  Finding finding = std::move(trial.judgement->finding);
+  Finding finding = trial.judgement->finding;
   finding.grade = grade;
   finding.injection = work.planned.injection;
   const Simplicity how_simple = simplicity(work.planned, finding);
-  Found* known = same_bug(finding, grade);
+  Found* known = same_bug(work, *trial.judgement, grade);
   if (known == nullptr) {
     known = &found_.emplace_back(Found{finding, how_simple, std::move(trial.run)});
   } else if (how_simple < known->simplicity) {
     finding.shownBy = std::move(known->finding.shownBy);
-    *known = {finding, how_simple, std::move(trial.run), std::move(known->signatures)};
+    known->finding = finding;
+    known->simplicity = how_simple;
+    known->witness = std::move(trial.run);
   }
+  known->symptoms.insert(symptom(work.planned, *trial.judgement));
   known->signatures.insert(trial.judgement->outcome.signature);
   known->finding.shownBy.push_back(work.planned.injection.id);
 }

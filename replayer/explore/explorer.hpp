@@ -53,6 +53,7 @@ class Explorer {
     Simplicity simplicity;
     std::unique_ptr<RecordedRun> witness;
     std::set<std::string> signatures;  // of the outcomes that have been confirmed
+    std::set<std::tuple<std::uint64_t, std::uint32_t, std::string>> symptoms;
   };
 
   // What cancelling one task has shown so far.
@@ -69,7 +70,7 @@ class Explorer {
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt);
   void add_finding(const Work& work, Trial trial, Grade grade);
   void follow_up(const Work& work, const Judgement& judgement);
-  Found* same_bug(const Finding& finding, Grade grade);
+  Found* same_bug(const Work& work, const Judgement& judgement, Grade grade);
   static Simplicity simplicity(const PlannedInjection& planned, const Finding& finding);
   Explored finish() &&;
 

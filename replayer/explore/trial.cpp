@@ -30,7 +30,7 @@ const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& 
 
 Trial Examiner::attempt_once(const PlannedInjection& planned, const Absence& absence) const {
   world::Trigger trigger = planned.trigger;
-  trigger.may_starve = !absence.tolerated && absence.signature == kHangSignature;
+  trigger.may_starve = planned.injection.cause == Cause::cancel && !absence.tolerated;
   LiveRunner::Result result =
       runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run))};
@@ -61,13 +61,14 @@ Trial Examiner::attempt(const PlannedInjection& planned, const Absence& absence)
 
 std::optional<std::string> Examiner::doubt(const PlannedInjection& planned, const Absence& absence,
                                            const Trial& trial) const {
-  const auto recurs = [&] {
-    const Trial again = attempt(planned, absence);
-    return again.judgement && again.judgement->kind == Judgement::Kind::harm;
-  };
-  const std::string& harm = trial.judgement->outcome.lines.front();
   // A peer's timing may hide a real bug once.
-  if (!recurs() && !recurs()) {
+  bool recurs = false;
+  for (int attempts = 1; attempts < kAttempts && !recurs; ++attempts) {
+    const Trial again = attempt(planned, absence);
+    recurs = again.judgement && again.judgement->kind == Judgement::Kind::harm;
+  }
+  const std::string& harm = trial.judgement->outcome.lines.front();
+  if (!recurs) {
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
   if (const auto failure = control_failure(planned.thread, planned.control())) {

@@ -37,6 +37,7 @@ std::vector<Variable> variables_of(const std::vector<const RecordedProcess*>& pr
 
 std::vector<Variable> variables_of(const RecordedRun& run) {
   std::vector<const RecordedProcess*> processes;
+  processes.reserve(run.processes.size());
   for (const auto& [id, process] : run.processes) {
     processes.push_back(&process);
   }

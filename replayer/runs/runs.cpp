@@ -112,10 +112,12 @@ Ending replay(Launch launch, bool launched, const RecordedRun& recorded, Process
     return files.enforce();
   };
   const Run run = supervise(launch, {.injection = recorded.run.injection}, stage.memory, result);
-  for (auto one = result.processes.rbegin(); one != result.processes.rend(); ++one) {
-    if (one->second.process.pid == stage.brief.replayed_pid) {
-      return one->second.process.ending;
-    }
+  std::optional<Ending> ending;
+  for (const auto& [id, one] : result.processes) {
+    ending = one.process.pid == stage.brief.replayed_pid ? one.process.ending : ending;
+  }
+  if (ending) {
+    return *ending;
   }
   if (run.ending.how == Ending::How::stopped) {
     return run.ending;

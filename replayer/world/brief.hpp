@@ -38,7 +38,8 @@ struct Trigger {
   ResourceId cut_resource = 0;
   std::uint32_t cut_after = 0;  // transfers to let pass first
 
-  // The program is known to starve without this task, so a hang need not be made sure of.
+  // The program is not known to do without this task, so a hang is no harm, and need not be made
+  // sure of.
   bool may_starve = false;
 
   // A control does all of the above but cancel: its clock stops this far short of the deadline.

@@ -76,7 +76,7 @@ TaskId Injector::begin_turn() {
   const TaskId victim = std::exchange(cancel_next_, 0);
   if (victim != 0) {
     journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::cancel), victim, 0,
-                       std::exchange(landed_, true) ? 1 : 0});
+                       std::exchange(landed_, true) ? kLandsAgain : 0});
   }
   return victim;
 }
@@ -91,8 +91,8 @@ long Injector::after_poll(const Poll& poll, long count) {
   if (!poll.turn || !on_loop() || count < 0) {
     return count;
   }
-  if (jump_to_ != 0) {
-    jump(jump_for_, std::exchange(jump_to_, 0), true);
+  if (const TimerId outer = std::exchange(jump_next_, 0); timers_.contains(outer)) {
+    jump(outer, kLandsAgain);
   }
   if (phase_ == Phase::draining &&
       ((count == 0 && poll.timeout != 0) || ++turns_ > kMostDrainingTurns)) {
@@ -114,39 +114,42 @@ long Injector::after_poll(const Poll& poll, long count) {
 }
 
 void Injector::fire() {
-  const auto timer = timers_.find(deadline_timer_);
-  if (trigger_.cause == Cause::deadline && timer != timers_.end()) {
-    jump(task_, timer->second.deadline - trigger_.short_by, false);
+  // The part that was let through may have held whole messages, each read under its own deadline.
+  const TimerId deadline = timers_.contains(deadline_timer_) || trigger_.cut == 0
+                               ? deadline_timer_
+                               : next_deadline(task_, deadline_timer_);
+  if (trigger_.cause == Cause::deadline && timers_.contains(deadline)) {
+    jump(deadline, trigger_.hold ? kHoldsSleeps : 0);
   } else if (trigger_.cause == Cause::cancel && !task_ended_ && trigger_.short_by == 0) {
     cancel_next_ = task_;
   }
   hold_until_ = clock_.now() + kLatest;
 }
 
-void Injector::jump(TaskId task, Nanoseconds deadline, bool again) {
+void Injector::jump(TimerId deadline, std::int64_t flags) {
   const Nanoseconds before = clock_.now();
-  clock_.skip_to(deadline + kPastDeadline);
+  const Timer timer = timers_[deadline];
+  clock_.skip_to(timer.deadline - trigger_.short_by + kPastDeadline);
   landed_ = true;
-  journal_injection(
-      {EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), task, clock_.now() - before,
-       again ? 1 : 0,
-       trigger_.hold && !again ? text_of(bytes_of(deadline_timer_)) : std::string_view()});
+  journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), timer.owner,
+                     clock_.now() - before, flags, text_of(bytes_of(deadline))});
+}
+
+TimerId Injector::next_deadline(TaskId task, TimerId set_after) const {
+  TimerId next = 0;
+  for (const auto& [id, timer] : timers_) {
+    if (timer.owner == task && !timer.sleep && id > set_after && timer.deadline > clock_.now() &&
+        (next == 0 || timer.deadline < timers_.at(next).deadline)) {
+      next = id;
+    }
+  }
+  return next;
 }
 
 // Where the task is inside an outer time-out, that is the program's own way to cancel it again.
 void Injector::plan_second_landing(TaskId task) {
-  Nanoseconds outer = kNever;
-  for (const auto& [id, timer] : timers_) {
-    if (timer.owner == task && !timer.sleep && timer.deadline > clock_.now()) {
-      outer = std::min(outer, timer.deadline);
-    }
-  }
-  if (outer != kNever) {
-    jump_for_ = task;
-    jump_to_ = outer;
-  } else {
-    cancel_next_ = task;
-  }
+  jump_next_ = next_deadline(task, 0);
+  cancel_next_ = jump_next_ == 0 ? task : 0;
 }
 
 bool Injector::is_cut(const Transfer& transfer) const {

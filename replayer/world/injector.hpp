@@ -21,7 +21,7 @@ class Injector {
 
   TaskId begin_turn();
   // Whether this turn must not wait: a part has been delivered and the program is done with it.
-  [[nodiscard]] bool is_impatient() const { return phase_ == Phase::draining || jump_to_ != 0; }
+  [[nodiscard]] bool is_impatient() const { return phase_ == Phase::draining || jump_next_ != 0; }
   void before_poll(const probe::Poll& poll);
   // Returns the count that the program gets.
   long after_poll(const probe::Poll& poll, long count);
@@ -46,7 +46,8 @@ class Injector {
   };
 
   void fire();
-  void jump(TaskId task, Nanoseconds deadline, bool again);
+  void jump(TimerId deadline, std::int64_t flags);
+  [[nodiscard]] TimerId next_deadline(TaskId task, TimerId set_after) const;
   void plan_second_landing(TaskId task);
   [[nodiscard]] bool is_cut(const probe::Transfer& transfer) const;
   [[nodiscard]] bool on_loop() const;
@@ -69,8 +70,7 @@ class Injector {
   TimerId deadline_timer_ = 0;
 
   TaskId cancel_next_ = 0;
-  TaskId jump_for_ = 0;
-  Nanoseconds jump_to_ = 0;
+  TimerId jump_next_ = 0;
   bool landed_ = false;
   std::uint32_t cleanups_ = 0;
   Nanoseconds hold_until_ = 0;

@@ -25,8 +25,7 @@ void LiveBackend::idle() {
     return;
   }
   const Outlook outlook = scheduler().outlook();
-  const bool starving = brief().trigger.may_starve && injector_.has_interfered() && !outlook.owed &&
-                        !outlook.children;
+  const bool starving = brief().trigger.may_starve && injector_.has_interfered() && !outlook.owed;
   const Nanoseconds stall = starving ? brief().patience.starving : brief().patience.stall;
   const Nanoseconds until = outlook.deadline == kNever ? kNever : outlook.deadline - now();
   const bool has_company = session::control().processes > 1;
@@ -34,13 +33,14 @@ void LiveBackend::idle() {
                        (outlook.listening && has_company);
   if (outside && quiet_ < stall) {
     wait_really(std::min({until, stall - quiet_, outlook.real_time ? kMillisecond : kNever}));
-  } else if (outside && until != kNever && (outlook.owed || outlook.children)) {
+  } else if (outside && !starving && until != kNever && (outlook.owed || outlook.children)) {
     if (quiet_ + until > stall + kNearTimer) {
       end_as_hung(HangReason::stall);
     }
     wait_really(until);
   } else if (until == kNever) {
-    if (!wait_really(kLastChance)) {
+    // A thread that looks again for a child or a lock wakes, but is no sign of life.
+    if (!wait_really(kLastChance) || (outside && quiet_ > stall + kLastChance)) {
       end_as_hung(outside ? HangReason::stall : HangReason::deadlock);
     }
   } else if (!scheduler().sleep(std::exchange(moved_bytes_, false) ? kDelivery : 0)) {

@@ -110,6 +110,24 @@ HARMLESS = {
         worker.cancel()
         assert seen == [0, 1]
     """,
+    "workers are cancelled only once the queue is joined": """
+        queue = asyncio.Queue()
+        async def work():
+            while True:
+                await queue.get()
+                await asyncio.sleep(0.001)
+                queue.task_done()
+        workers = [asyncio.create_task(work()) for _ in range(2)]
+        for item in range(3):
+            queue.put_nowait(item)
+        await queue.join()
+        for worker in workers:
+            worker.cancel()
+    """,
+    "a child process outlives the task that fed it": """
+        child = await asyncio.create_subprocess_exec("cat", stdin=-1, stdout=-1)
+        assert await asyncio.wait_for(child.communicate(b"hi"), 5) == (b"hi", None)
+    """,
     "a sleep stands for work that never ends": """
         task = asyncio.create_task(asyncio.sleep(60))
         await asyncio.sleep(0.01)
@@ -134,36 +152,115 @@ def test_a_failure_that_is_no_harm_is_clean(halfdone, venv, version, name, tmp_p
     explore_fixed(halfdone, "--", venv(version), write_program(tmp_path, HARMLESS[name]))
 
 
-def test_a_check_inside_the_timeout_handler_is_harm(halfdone, python, tmp_path):
-    body = """
-        lock = asyncio.Lock()
-        async def work():
-            await lock.acquire()
-            await asyncio.sleep(0.01)
-            lock.release()
-        try:
-            await asyncio.wait_for(work(), 5)
-        except TimeoutError:
-            assert not lock.locked()
-    """
-    explore_buggy(halfdone, "--", python, write_program(tmp_path, body))
+LEAKY_LOCK = """
+    lock = asyncio.Lock()
+    async def work():
+        await lock.acquire()
+        await asyncio.sleep(0.01)
+        await asyncio.sleep(0.01)
+        lock.release()
+"""
 
-
-def test_a_later_timeout_is_harm_and_not_the_injected_one(halfdone, python, tmp_path):
-    body = """
-        lock = asyncio.Lock()
+# The body of main() in buggy programs, with the kind and words of their one finding.
+HARMFUL = {
+    "a check inside the timeout's handler": (
+        LEAKY_LOCK
+        + """
+    try:
+        await asyncio.wait_for(work(), 5)
+    except TimeoutError:
+        assert not lock.locked()
+    """,
+        "broken-invariant",
+        "raised AssertionError",
+    ),
+    "a later timeout, which is not the injected one": (
+        LEAKY_LOCK
+        + """
+    try:
+        await asyncio.wait_for(work(), 5)
+    except TimeoutError:
+        pass
+    await asyncio.wait_for(work(), 5)
+    """,
+        "broken-invariant",
+        "raised TimeoutError",
+    ),
+    "a lock taken in a new thread": (
+        """
+        import threading
+        lock = threading.Lock()
         async def work():
-            await lock.acquire()
-            await asyncio.sleep(0.01)
+            await asyncio.to_thread(lock.acquire)
             lock.release()
         try:
             await asyncio.wait_for(work(), 5)
         except TimeoutError:
             pass
-        await asyncio.wait_for(work(), 5)
-    """
-    explored = explore_buggy(halfdone, "--", python, write_program(tmp_path, body))
-    assert "program.py:12 raised TimeoutError" in explored.stderr
+        await work()
+        """,
+        "broken-invariant",
+        "in to_thread",
+    ),
+    "a buffered file that is read back": (
+        """
+        async def save():
+            with open("list.txt", "w") as file:
+                file.write("[")
+                await asyncio.sleep(0.01)
+                file.write("]")
+        try:
+            await asyncio.wait_for(save(), 5)
+        except TimeoutError:
+            pass
+        assert open("list.txt").read() == "[]"
+        """,
+        "torn-output",
+        "wrote 1 of 2 bytes to list.txt",
+    ),
+    "the second of two frames in one read": (
+        """
+        import socket
+        ours, theirs = socket.socketpair()
+        reader, writer = await asyncio.open_connection(sock=ours)
+        asyncio.get_running_loop().call_later(0.01, theirs.send, b"\\1a\\6second")
+        async def frame():
+            return await reader.readexactly((await reader.readexactly(1))[0])
+        frames = []
+        while len(frames) < 2:
+            try:
+                frames.append(await asyncio.wait_for(frame(), 5))
+            except TimeoutError:
+                theirs.send(bytes(200))
+        assert frames == [b"a", b"second"]
+        """,
+        "lost-input",
+        "the next read began in the middle",
+    ),
+}
+
+
+@pytest.mark.parametrize("name", HARMFUL)
+def test_harm_is_one_finding(halfdone, venv, name, tmp_path):
+    body, kind, words = HARMFUL[name]
+    explored = explore_buggy(halfdone, "--", venv("3.13"), write_program(tmp_path, body), kind=kind)
+    assert words in explored.stderr
+    assert len(findings_in(halfdone)) == 1
+
+
+def test_giving_up_with_an_exit_status_is_clean(halfdone, python, tmp_path):
+    (tmp_path / "program.py").write_text(
+        textwrap.dedent("""
+        import asyncio
+        async def main():
+            try:
+                await asyncio.wait_for(asyncio.sleep(0.01), 5)
+            except TimeoutError:
+                return 1
+        raise SystemExit(asyncio.run(main()))
+        """)
+    )
+    explore_fixed(halfdone, "--", python, "program.py")
 
 
 def test_a_failure_from_the_delay_alone_is_inconclusive(halfdone, python, tmp_path):

@@ -38,6 +38,15 @@ Object* around_loading(const HookedCall& call) {
   return result;
 }
 
+// A new worker would else finish a short job before the thread that started it had even gone on,
+// and the await of that job would be no boundary.
+Object* around_worker(const HookedCall& call) {
+  void* state = PyEval_SaveThread();
+  probe::dispatch({SYS_sched_yield});
+  PyEval_RestoreThread(state);
+  return call.run();
+}
+
 Object* around_observed(const HookedCall& call) {
   Object* result = call.run();
   if (result != nullptr) {
@@ -73,6 +82,8 @@ void divert_openssl(const char* module) {
 const MethodDef kNative[] = {
     {"loading_code",
      [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_loading); }},
+    {"yielding_first",
+     [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_worker); }},
     {"observed", [](Object*, Arguments given,
                     std::intptr_t) { return make_hook(given[0], around_observed, given[1]); }},
     {"follow_asyncio",

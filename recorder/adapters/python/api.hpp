@@ -77,6 +77,8 @@ struct Allocator {
   F(PyErr_Restore, void, Object*, Object*, Object*)                 \
   F(PyEval_GetBuiltins, Object*, void)                              \
   F(PyEval_EvalCode, Object*, Object*, Object*, Object*)            \
+  F(PyEval_RestoreThread, void, void*)                              \
+  F(PyEval_SaveThread, void*, void)                                 \
   F(PyFloat_AsDouble, double, Object*)                              \
   F(PyFrame_GetCode, Object*, Object*)                              \
   F(PyFrame_GetLineNumber, int, Object*)                            \

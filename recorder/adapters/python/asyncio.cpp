@@ -49,7 +49,8 @@ struct Timer {
   TimerId id;
   Object* owner;  // null for a plain sleep; only a key, since it may be gone
   TaskId owner_id;
-  bool may_be_postponed;  // a plain sleep, once
+  bool sleep;
+  bool was_due = false;
 };
 
 struct State {
@@ -158,10 +159,11 @@ Ref task_stepped_by(Object* callback) {
 bool postpone(Object* handle) {
   const auto entry =
       halfdone_injection_landing() ? state().timers.find(handle) : state().timers.end();
-  if (entry == state().timers.end() || !std::exchange(entry->second.may_be_postponed, false)) {
+  if (entry == state().timers.end() || std::exchange(entry->second.was_due, true)) {
     return false;
   }
-  const std::int64_t by = halfdone_sleep_postponed(entry->second.id);
+  const std::int64_t by =
+      halfdone_timer_postponed(entry->second.id, entry->second.owner_id, entry->second.sleep);
   if (by != 0) {
     const Ref nanoseconds(PyLong_FromLong(by));
     Object* arguments[] = {handle, nanoseconds.get()};
@@ -266,8 +268,7 @@ Object* around_call_at(const HookedCall& call) {
     const bool sleep = call.argument(2) == parts.wake_sleeper;
     const auto deadline = static_cast<std::int64_t>(std::fmax(std::fmin(when, kLatest), 0) * 1e9);
     state().timers[handle] = {halfdone_timer_set(deadline, sleep),
-                              sleep ? nullptr : state().running, halfdone_running_task(),
-                              sleep && !halfdone_injection_landing()};
+                              sleep ? nullptr : state().running, halfdone_running_task(), sleep};
   }
   return handle;
 }

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
         def observed(
             self, original: Any, observer: Callable[[Any, Any, Any, Any], None]
         ) -> Any: ...
+        def yielding_first(self, original: Any) -> Any: ...
         def follow_asyncio(self, parts: dict[str, Any]) -> None: ...
         def learn_frame_layout(self, suspended: object, code: CodeType, size: int) -> None: ...
         def set_standard_library(self, folder: str) -> None: ...
@@ -232,6 +233,10 @@ def follow_unittest(result: "Any") -> None:
     result.TestResult._exc_info_to_string = native.observed(describe_error, note_outcome)
 
 
+def follow_executor(executor: "Any") -> None:
+    executor._worker = native.yielding_first(executor._worker)
+
+
 def follow_other_loop(loop: "Any") -> None:
     def note_start(*_: object) -> None:
         native.unfollowed("the program runs uvloop, whose tasks and timers are not followed")
@@ -242,6 +247,7 @@ def follow_other_loop(loop: "Any") -> None:
 to_follow: "dict[str, Callable[[Any], None]]" = {
     "os": follow_environment,
     "asyncio": follow_asyncio,
+    "concurrent.futures.thread": follow_executor,
     "_ssl": lambda ssl: native.divert_openssl(getattr(ssl, "__file__", "")),
     "_pytest.reports": follow_pytest,
     "unittest.result": follow_unittest,

@@ -105,7 +105,7 @@ long open_path(int directory, const char* given, long flags, long mode) {
     description.content = Content::local;
   }
   const Resource& file = resources::add_file(descriptor, description, opening.path);
-  journal::write({.kind = EventKind::fileOpen, .subject = file.id});
+  journal::write({.kind = EventKind::fileOpen, .subject = file.id, .detail = flags});
   return descriptor;
 }
 

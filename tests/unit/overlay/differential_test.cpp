@@ -47,7 +47,7 @@ class Steps {
     const unsigned number = below(1000);
     // Intent::create stands for three calls that fail differently on "name/"; it follows mkdir.
     const bool slashed = one.ends_with('/');
-    const auto step = [&](const char* name, auto call) {
+    const auto step = [&](const char* name, const auto& call) {
       return Step{name + (" " + one + " " + two + " " + std::to_string(number)),
                   [=](Calls& calls, Path root) { return call(calls, root + "/" + one, root); }};
     };
