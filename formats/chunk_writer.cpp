@@ -18,7 +18,7 @@ namespace {
 // Bulk data arrives at gigabytes a second, and the program waits if the writer falls behind.
 int level_for(const layout::ChunkEntry& entry, std::size_t raw_size) {
   constexpr std::size_t kBulkPerEvent = 256;
-  return entry.events > 0 && raw_size / entry.events > kBulkPerEvent ? 1 : 7;
+  return entry.events > 0 && raw_size / entry.events > kBulkPerEvent ? 1 : 6;
 }
 
 // `out` has room for the worst case, so each call consumes all that it is given.

@@ -39,6 +39,8 @@ class EventList {
   [[nodiscard]] bool empty() const { return rows_.empty(); }
   [[nodiscard]] std::size_t bytes() const { return (rows_.size() * sizeof(Row)) + data_.size(); }
 
+  void reserve(std::size_t events) { rows_.reserve(events); }
+
   void clear() {
     rows_.clear();
     data_.clear();

@@ -2,7 +2,7 @@
 # to export.
 add_library(halfdone_in_program INTERFACE)
 target_compile_options(halfdone_in_program INTERFACE
-  "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fno-plt>"
+  "$<$<COMPILE_LANGUAGE:CXX>:-fPIC;-fno-exceptions;-fno-rtti;-fno-threadsafe-statics;-fno-plt;-mprfchw>"
   "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fno-semantic-interposition;-fcf-protection=none>"
   -U_FORTIFY_SOURCE)
 

@@ -8,6 +8,9 @@
 namespace halfdone {
 namespace {
 
+// The count is the file's word.
+constexpr EventIndex kMostReserved = EventIndex{1} << 26;
+
 template <typename T>
 void append(std::vector<T>& to, const std::vector<T>& more) {
   to.insert(to.end(), more.begin(), more.end());
@@ -34,6 +37,7 @@ RecordedRun RecordedRun::read(const Reader& reader, RunId id) {
   RecordedRun whole = outline(reader, id);
   for (auto& [process, one] : whole.processes) {
     EventList& all = one.events;
+    all.reserve(std::min(reader.event_count(id, process), kMostReserved));
     whole.for_each_block(process, [&](const EventList& events) { all.add(events); });
   }
   whole.file_ = nullptr;

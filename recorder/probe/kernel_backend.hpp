@@ -106,9 +106,13 @@ class RecordingBackend final : public KernelBackend {
   [[gnu::flatten]] long poll(const Poll& poll) override {
     return journalled(poll, [&] { return KernelBackend::execute(poll); });
   }
+  [[gnu::flatten]] void observe(const Event& event) override { journal::write(event); }
   [[gnu::flatten]] Nanoseconds read_clock(clockid_t clock) override {
     return journalled(clock, real_clock(clock));
   }
 };
+
+// The back end, where it is that one: calling it by this name needs no virtual call.
+inline RecordingBackend* recording = nullptr;
 
 }  // namespace halfdone::probe

@@ -90,9 +90,12 @@ bool Scheduler::has_rival() {
 }
 
 bool Scheduler::sleep(Nanoseconds most) {
+  auto listening = waiting_threads() | std::views::filter([&](const Thread* thread) {
+                     return favoured_ == 0 || thread->id == favoured_;
+                   });
   descriptors_.clear();
   Nanoseconds recheck = kNever;
-  for (const Thread* thread : waiting_threads()) {
+  for (const Thread* thread : listening) {
     const Wait& wait = *thread->wait;
     descriptors_.insert(descriptors_.end(), wait.descriptors.begin(), wait.descriptors.end());
     recheck = wait.recheck > 0 ? std::min(recheck, wait.recheck) : recheck;
@@ -108,7 +111,7 @@ bool Scheduler::sleep(Nanoseconds most) {
   // One that only looks again must not keep the running thread from ever having a turn alone.
   const bool look_again = most > 0 || threads::current().state == ThreadState::runnable;
   auto answer = descriptors_.begin();
-  for (Thread* thread : waiting_threads()) {
+  for (Thread* thread : listening) {
     const auto end = answer + std::ssize(thread->wait->descriptors);
     if ((look_again && thread->wait->recheck > 0) ||
         (ready > 0 &&

@@ -38,6 +38,9 @@ class Scheduler {
   // Whether a thread other than the current one could run now.
   bool has_rival();
 
+  // Until it is called with 0, nothing outside the process wakes any thread but this one.
+  void favour(ThreadId thread) { favoured_ = thread; }
+
   // For Pace::idle. `sleep` waits in real time, and returns whether a thread can run.
   bool sleep(Nanoseconds most);
   static Nanoseconds next_deadline();
@@ -48,6 +51,7 @@ class Scheduler {
   static Thread* next_runnable();
 
   Pace& pace_;
+  ThreadId favoured_ = 0;
   std::vector<pollfd> descriptors_;
 };
 

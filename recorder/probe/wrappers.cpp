@@ -117,7 +117,7 @@ int fstat64(int descriptor, struct stat64* status) noexcept {
 
 pid_t getpid() noexcept { return forward<pid_t>(SYS_getpid); }
 
-int clock_gettime(clockid_t clock, timespec* time) noexcept {
+[[gnu::flatten]] int clock_gettime(clockid_t clock, timespec* time) noexcept {
   return static_cast<int>(finish(program_clock(clock, time)));
 }
 

@@ -155,7 +155,7 @@ class ByteLedger {
       next = &task->suspension_by(write.at);
     }
     const std::string place = next != nullptr ? injected_.place(next->stack) : "";
-    return place.empty() ? "later work" : place;
+    return !place.empty() ? place : task != nullptr ? "task " + task->task.name : "later work";
   }
 
   [[nodiscard]] Leak leak(std::string kind, const Movement& from, std::string summary) const {

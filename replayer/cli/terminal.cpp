@@ -1,6 +1,7 @@
 #include "replayer/cli/terminal.hpp"
 
 #include <fmt/format.h>
+#include <poll.h>
 #include <unistd.h>
 
 #include <algorithm>
@@ -9,6 +10,7 @@
 #include <cwctype>
 #include <iostream>
 
+#include "recorder/launch/interrupt.hpp"
 #include "recorder/probe/shared.hpp"
 
 namespace halfdone::cli {
@@ -81,6 +83,14 @@ bool ask(std::string_view question) {
     return false;
   }
   std::cerr << "halfdone: " << printable(question) << " [y/N] ";
+  pollfd typed{STDIN_FILENO, POLLIN, 0};
+  constexpr int kPatienceMs = 100;
+  while (poll(&typed, 1, kPatienceMs) <= 0) {
+    if (interrupt::received() != 0) {
+      std::cerr << '\n';
+      return false;
+    }
+  }
   std::string answer;
   std::getline(std::cin, answer);
   std::erase_if(answer, [](unsigned char letter) { return std::isspace(letter) != 0; });

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <set>
+#include <utility>
 
 #include "recorder/probe/hash.hpp"
 
@@ -68,9 +69,11 @@ std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
     }
   }
   std::ranges::stable_sort(places, {}, [](const LatentPlace& place) { return place.movement->at; });
-  std::unordered_map<const Suspension*, std::uint32_t> counts;
+  std::unordered_map<const TaskLife*, const LatentPlace*> latest;
   for (LatentPlace& place : places) {
-    place.ordinal = counts[place.before]++;
+    const LatentPlace* previous = std::exchange(latest[place.task], &place);
+    place.ordinal =
+        previous != nullptr && previous->before == place.before ? previous->ordinal + 1 : 0;
   }
   return places;
 }

@@ -145,7 +145,11 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
     queue_.erase(free);
     TaskHistory* history = history_of(work);
     // Where losing the task only ever ends the program, nothing is left to meet a leak.
-    if (history != nullptr && work.planned.injection.moment == Moment::partial &&
+    const Injection& injection = work.planned.injection;
+    const bool first_at_boundary = injection.moment != Moment::partial && injection.step == 0;
+    if (history != nullptr && !first_at_boundary &&
+        (injection.moment == Moment::partial ||
+         work.baseline->task(work.planned.task)->task.parent == 0) &&
         history->ends_program.value_or(false) && !options_.exhaustive) {
       ++result_.exploration.skipped;
       continue;

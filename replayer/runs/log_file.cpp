@@ -118,6 +118,7 @@ void write_steering_log(const std::filesystem::path& path, const RecordedProcess
   }
   const std::set<std::size_t> continued = find_continued(process.events);
   ThreadId running = 1;
+  bool disturbed = false;
   for (std::size_t index = 0; index < process.events.size(); ++index) {
     Event event = process.events[index];
     running = event.kind == EventKind::threadSwitch ? event.subject : running;
@@ -125,6 +126,11 @@ void write_steering_log(const std::filesystem::path& path, const RecordedProcess
       event.detail =
           continued.contains(index) && streams.contains(event.subject) ? world::kContinued : 0;
       event.data = {};
+    }
+    disturbed = disturbed || (running != thread && event.kind < EventKind::exit);
+    if (running == thread && event.kind == EventKind::poll && event.call != 0 &&
+        !std::exchange(disturbed, false)) {
+      event.call = world::kUndisturbed;
     }
     const bool steers = event.kind == EventKind::receive ||
                         (event.kind == EventKind::poll && event.call != 0) ||

@@ -104,5 +104,7 @@ struct LogIndexEntry {
 
 // In a steering log: the detail of a receive that the next one on its connection continues.
 inline constexpr std::int64_t kContinued = 1;
+// And the call of a turn before which no other thread had done any I/O.
+inline constexpr std::uint16_t kUndisturbed = 2;
 
 }  // namespace halfdone::world

@@ -36,7 +36,8 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
   if (brief.mode == Mode::live) {
     return *new LiveBackend(brief);
   }
-  return *new probe::RecordingBackend();
+  probe::recording = new probe::RecordingBackend();
+  return *probe::recording;
 }
 
 [[gnu::constructor]] void enter(int /*count*/, char** arguments, char** environment) {

@@ -130,6 +130,7 @@ long LiveBackend::execute(const Poll& poll) {
   if (poll.turn && is_steered()) {
     count = steer(poll);
     steering_ = count.has_value();
+    scheduler().favour(0);
   }
   const long result = injector_.after_poll(poll, count ? *count : poll_around_holds(poll));
   note_interference();

@@ -15,6 +15,7 @@ class LiveBackend final : public FencedBackend {
  public:
   explicit LiveBackend(Brief& brief);
 
+  long poll(const probe::Poll& poll) override;
   long recall(const probe::Input& input, probe::LocalAnswer local) override;
   Nanoseconds read_clock(clockid_t clock) override;
   Nanoseconds peek_clock(clockid_t clock) override;
@@ -36,6 +37,7 @@ class LiveBackend final : public FencedBackend {
 
   // steering.cpp
   [[nodiscard]] bool is_steered() const;
+  const probe::Record* next_turn();
   std::optional<long> steer(const probe::Poll& poll);
   bool await_ready(std::span<const Readiness> wanted);
   std::size_t steer(const probe::Transfer& transfer);

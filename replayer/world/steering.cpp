@@ -24,11 +24,26 @@ bool LiveBackend::is_steered() const {
   return steering_ && threads::current().id == brief().thread;
 }
 
-std::optional<long> LiveBackend::steer(const Poll& poll) {
+const Record* LiveBackend::next_turn() {
   while (baseline_->peek() != nullptr && baseline_->peek()->event().kind != EventKind::poll) {
     baseline_->advance();
   }
-  if (baseline_->peek() == nullptr || baseline_->peek()->subject != poll.event(0).subject) {
+  return baseline_->peek();
+}
+
+// A thread that hears from outside sooner than it did would hand the loop its work too soon.
+long LiveBackend::poll(const Poll& poll) {
+  const Record* turn = poll.turn && is_steered() ? next_turn() : nullptr;
+  if (turn != nullptr && turn->call == kUndisturbed) {
+    scheduler().favour(threads::current().id);
+  }
+  const long result = KernelBackend::poll(poll);
+  scheduler().favour(0);
+  return result;
+}
+
+std::optional<long> LiveBackend::steer(const Poll& poll) {
+  if (next_turn() == nullptr || baseline_->peek()->subject != poll.event(0).subject) {
     return std::nullopt;
   }
   const Event recorded = baseline_->peek()->event();

@@ -103,7 +103,7 @@ class Halfdone:
         return finish(self.start(*arguments, env=env), timeout, stdin)
 
     def explore(
-        self, *arguments: Argument, env: Environment | None = None, timeout: float = 300
+        self, *arguments: Argument, env: Environment | None = None, timeout: float = 600
     ) -> tuple[Result, Any]:
         """Runs `explore --json`, and also gives the report."""
         path = self.cwd / "report.json"

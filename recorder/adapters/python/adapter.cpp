@@ -80,12 +80,14 @@ void divert_openssl(const char* module) {
 
 // What glue.py declares as `Native`.
 const MethodDef kNative[] = {
-    {"loading_code",
-     [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_loading); }},
-    {"yielding_first",
-     [](Object*, Arguments given, std::intptr_t) { return make_hook(given[0], around_worker); }},
-    {"observed", [](Object*, Arguments given,
-                    std::intptr_t) { return make_hook(given[0], around_observed, given[1]); }},
+    {"loading_code", [](Object*, Arguments given,
+                        std::intptr_t) { return make_hook(given[0], through<around_loading>); }},
+    {"yielding_first", [](Object*, Arguments given,
+                          std::intptr_t) { return make_hook(given[0], through<around_worker>); }},
+    {"observed",
+     [](Object*, Arguments given, std::intptr_t) {
+       return make_hook(given[0], through<around_observed>, given[1]);
+     }},
     {"follow_asyncio",
      [](Object*, Arguments given, std::intptr_t) {
        follow_asyncio(given[0]);

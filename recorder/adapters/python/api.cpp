@@ -8,27 +8,11 @@
 
 namespace halfdone::python {
 
-namespace {
-
-void* (*thread_state)() = nullptr;
-Object* (*call_through_slot)(void*, Object*, Object* const*, std::intptr_t, Object*) = nullptr;
-
-// In 3.10 this is an inline function of the headers.
-Object* vectorcall_on_oldest(Object* callable, Object* const* arguments, std::size_t count,
-                             Object* keywords) {
-  constexpr unsigned long kHasVectorcall = 1UL << 11;
-  const Type& type = *callable->type;
-  const Vectorcall direct = (type.flags & kHasVectorcall) != 0
-                                ? *reinterpret_cast<Vectorcall*>(reinterpret_cast<char*>(callable) +
-                                                                 type.vectorcall_offset)
-                                : nullptr;
-  return direct != nullptr
-             ? direct(callable, arguments, count, keywords)
-             : call_through_slot(thread_state(), callable, arguments,
-                                 static_cast<std::intptr_t>(count & INTPTR_MAX), keywords);
+Object* call_with_tuple(Object* callable, Object* const* arguments, std::size_t count,
+                        Object* keywords) {
+  return _PyObject_MakeTpCall(PyThreadState_Get(), callable, arguments,
+                              static_cast<std::intptr_t>(count & INTPTR_MAX), keywords);
 }
-
-}  // namespace
 
 const char* load_api() {
   const char* missing = nullptr;
@@ -42,13 +26,6 @@ const char* load_api() {
   load(none, "_Py_NoneStruct");
   load(true_object, "_Py_TrueStruct");
   load(false_object, "_Py_FalseStruct");
-  if (dlsym(RTLD_DEFAULT, "PyObject_Vectorcall") != nullptr) {
-    load(PyObject_Vectorcall, "PyObject_Vectorcall");
-  } else {
-    load(thread_state, "PyThreadState_Get");
-    load(call_through_slot, "_PyObject_MakeTpCall");
-    PyObject_Vectorcall = vectorcall_on_oldest;
-  }
   return missing;
 }
 
@@ -75,7 +52,7 @@ const char* text_of(Object* string) {
 }
 
 Ref call_glue(Object* function, Object* const* arguments, std::size_t count) {
-  Object* result = PyObject_Vectorcall(function, arguments, count, nullptr);
+  Object* result = vectorcall(function, arguments, count, nullptr);
   if (result == nullptr) {
     Object* parts[3] = {};
     PyErr_Fetch(&parts[0], &parts[1], &parts[2]);

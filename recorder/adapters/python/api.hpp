@@ -61,44 +61,46 @@ struct Allocator {
   void (*release)(void* context, void* memory);
 };
 
-#define HALFDONE_PYTHON_FUNCTIONS(F)                                \
-  F(Py_AddPendingCall, int, int (*)(void*), void*)                  \
-  F(Py_CompileString, Object*, const char*, const char*, int)       \
-  F(Py_DecRef, void, Object*)                                       \
-  F(Py_GetVersion, const char*, void)                               \
-  F(Py_IncRef, void, Object*)                                       \
-  F(Py_IsInitialized, int, void)                                    \
-  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*) \
-  F(PyDict_GetItemString, Object*, Object*, const char*)            \
-  F(PyDict_New, Object*, void)                                      \
-  F(PyDict_SetItemString, int, Object*, const char*, Object*)       \
-  F(PyErr_Clear, void, void)                                        \
-  F(PyErr_Fetch, void, Object**, Object**, Object**)                \
-  F(PyErr_Restore, void, Object*, Object*, Object*)                 \
-  F(PyEval_GetBuiltins, Object*, void)                              \
-  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)            \
-  F(PyEval_RestoreThread, void, void*)                              \
-  F(PyEval_SaveThread, void*, void)                                 \
-  F(PyFloat_AsDouble, double, Object*)                              \
-  F(PyFrame_GetCode, Object*, Object*)                              \
-  F(PyFrame_GetLineNumber, int, Object*)                            \
-  F(PyGILState_Ensure, int, void)                                   \
-  F(PyLong_AsLong, long, Object*)                                   \
-  F(PyLong_FromLong, Object*, long)                                 \
-  F(PyMem_GetAllocator, void, int, Allocator*)                      \
-  F(PyMem_SetAllocator, void, int, Allocator*)                      \
-  F(PyMethod_New, Object*, Object*, Object*)                        \
-  F(PyObject_GetAttr, Object*, Object*, Object*)                    \
-  F(PyObject_Hash, std::intptr_t, Object*)                          \
-  F(PyObject_Repr, Object*, Object*)                                \
-  F(PyObject_SetAttr, int, Object*, Object*, Object*)               \
-  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)               \
-  F(PyType_FromSpec, Type*, const void*)                            \
-  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)             \
-  F(PyType_IsSubtype, int, Type*, Type*)                            \
-  F(PyType_Modified, void, Type*)                                   \
-  F(PyUnicode_AsUTF8, const char*, Object*)                         \
-  F(PyUnicode_InternFromString, Object*, const char*)               \
+#define HALFDONE_PYTHON_FUNCTIONS(F)                                                       \
+  F(Py_AddPendingCall, int, int (*)(void*), void*)                                         \
+  F(Py_CompileString, Object*, const char*, const char*, int)                              \
+  F(Py_DecRef, void, Object*)                                                              \
+  F(Py_GetVersion, const char*, void)                                                      \
+  F(Py_IncRef, void, Object*)                                                              \
+  F(Py_IsInitialized, int, void)                                                           \
+  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*)                        \
+  F(PyDict_GetItemString, Object*, Object*, const char*)                                   \
+  F(PyDict_New, Object*, void)                                                             \
+  F(PyDict_SetItemString, int, Object*, const char*, Object*)                              \
+  F(PyErr_Clear, void, void)                                                               \
+  F(PyErr_Fetch, void, Object**, Object**, Object**)                                       \
+  F(PyErr_Restore, void, Object*, Object*, Object*)                                        \
+  F(PyEval_GetBuiltins, Object*, void)                                                     \
+  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)                                   \
+  F(PyEval_RestoreThread, void, void*)                                                     \
+  F(PyEval_SaveThread, void*, void)                                                        \
+  F(PyFloat_AsDouble, double, Object*)                                                     \
+  F(PyFrame_GetCode, Object*, Object*)                                                     \
+  F(PyFrame_GetLineNumber, int, Object*)                                                   \
+  F(PyGILState_Ensure, int, void)                                                          \
+  F(PyLong_AsLong, long, Object*)                                                          \
+  F(PyLong_FromLong, Object*, long)                                                        \
+  F(PyMem_GetAllocator, void, int, Allocator*)                                             \
+  F(PyMem_SetAllocator, void, int, Allocator*)                                             \
+  F(PyMethod_New, Object*, Object*, Object*)                                               \
+  F(PyObject_GetAttr, Object*, Object*, Object*)                                           \
+  F(PyObject_Hash, std::intptr_t, Object*)                                                 \
+  F(PyObject_Repr, Object*, Object*)                                                       \
+  F(PyObject_SetAttr, int, Object*, Object*, Object*)                                      \
+  F(_PyObject_MakeTpCall, Object*, void*, Object*, Object* const*, std::intptr_t, Object*) \
+  F(PyThreadState_Get, void*, void)                                                        \
+  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)                                      \
+  F(PyType_FromSpec, Type*, const void*)                                                   \
+  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)                                    \
+  F(PyType_IsSubtype, int, Type*, Type*)                                                   \
+  F(PyType_Modified, void, Type*)                                                          \
+  F(PyUnicode_AsUTF8, const char*, Object*)                                                \
+  F(PyUnicode_InternFromString, Object*, const char*)                                      \
   F(PyVectorcall_Call, Object*, Object*, Object*, Object*)
 
 #define HALFDONE_PYTHON_TYPES(T) \
@@ -117,7 +119,21 @@ struct Allocator {
 HALFDONE_PYTHON_FUNCTIONS(HALFDONE_DECLARE_FUNCTION)
 HALFDONE_PYTHON_TYPES(HALFDONE_DECLARE_TYPE)
 
-inline Vectorcall PyObject_Vectorcall = nullptr;
+Object* call_with_tuple(Object* callable, Object* const* arguments, std::size_t count,
+                        Object* keywords);
+
+// PyObject_Vectorcall, which 3.10 has only in its headers.
+inline Object* vectorcall(Object* callable, Object* const* arguments, std::size_t count,
+                          Object* keywords) {
+  constexpr unsigned long kHasVectorcall = 1UL << 11;
+  const Type& type = *callable->type;
+  const Vectorcall direct = (type.flags & kHasVectorcall) != 0
+                                ? *reinterpret_cast<Vectorcall*>(reinterpret_cast<char*>(callable) +
+                                                                 type.vectorcall_offset)
+                                : nullptr;
+  return direct != nullptr ? direct(callable, arguments, count, keywords)
+                           : call_with_tuple(callable, arguments, count, keywords);
+}
 
 inline Object* none = nullptr;
 inline Object* true_object = nullptr;

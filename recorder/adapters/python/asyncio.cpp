@@ -28,6 +28,7 @@ constinit Name cancelled_state("CANCELLED");
 struct Parts {
   Type* native_task;
   Type* python_task;
+  Type* future;
   Type* cancelled_error;
   Type* timer_handle;
   Object* wake_sleeper;
@@ -72,12 +73,6 @@ Followed& follow_new(Object* task, Object* coroutine) {
   return state().tasks[task] = {halfdone_task_started(name ? text_of(name.get()) : fallback)};
 }
 
-Followed& follow(Object* task) {
-  const auto found = state().tasks.find(task);
-  return found != state().tasks.end() ? found->second
-                                      : follow_new(task, coroutine_name.of(task).get());
-}
-
 bool is_pending(Object* task) { return state_name.of(task).get() == pending_state.get(); }
 
 // The table holds addresses, not references, so only asyncio can say that a task is still there.
@@ -85,6 +80,14 @@ Ref find_alive(const Object* task) {
   const Ref address(PyLong_FromLong(reinterpret_cast<long>(task)));
   Object* argument = address.get();
   return call_glue(parts.find_task, &argument, 1);
+}
+
+// Null for a task that has ended.
+Followed* follow(Object* task) {
+  if (const auto found = state().tasks.find(task); found != state().tasks.end()) {
+    return &found->second;
+  }
+  return is_pending(task) ? &follow_new(task, coroutine_name.of(task).get()) : nullptr;
 }
 
 void strike(Object* task, Followed& followed) {
@@ -114,7 +117,9 @@ void report_step(Object* task, const Followed& followed) {
     return;
   }
   const Ref coroutine = coroutine_name.of(task);
-  const auto awaited = state().tasks.find(waiter_name.of(task).get());
+  const Ref waiter = waiter_name.of(task);
+  const bool plain = !waiter || waiter.get()->type == parts.future;
+  const auto awaited = plain ? state().tasks.end() : state().tasks.find(waiter.get());
   halfdone_task_suspended(
       followed.id, await_stack(coroutine.get()),
       awaited != state().tasks.end() ? awaited->second.id : 0,
@@ -123,7 +128,7 @@ void report_step(Object* task, const Followed& followed) {
 
 // Runs one step of a task; `step` returns whether it raised.
 template <typename Step>
-void run_step(Object* task, const Followed& followed, Step step) {
+[[gnu::always_inline]] inline void run_step(Object* task, const Followed& followed, Step step) {
   Object* outer = std::exchange(state().running, task);
   halfdone_task_resumed(followed.id);
   const ErrorStash stash(step());
@@ -190,7 +195,7 @@ TimerId report_firing(Object* handle) {
   return timer.id;
 }
 
-Object* around_handle(const HookedCall& call) {
+[[gnu::always_inline]] inline Object* around_handle(const HookedCall& call) {
   Object* handle = call.argument(0);
   Object* result = nullptr;
   const auto run = [&] { return (result = call.run()) == nullptr; };
@@ -198,8 +203,8 @@ Object* around_handle(const HookedCall& call) {
     const Ref callback = callback_name.of(handle);
     return callback ? task_stepped_by(callback.get()) : Ref();
   }();
-  if (task && (state().tasks.contains(task.get()) || is_pending(task.get()))) {
-    run_step(task.get(), follow(task.get()), run);
+  if (const Followed* followed = task ? follow(task.get()) : nullptr) {
+    run_step(task.get(), *followed, run);
     return result;
   }
   if (postpone(handle)) {
@@ -301,6 +306,7 @@ void follow_asyncio(Object* given) {
   };
   const auto type = [&](const char* name) { return static_cast<Type*>(part(name)); };
   parts.python_task = type("python_task");
+  parts.future = type("future");
   parts.cancelled_error = type("cancelled_error");
   parts.timer_handle = type("timer_handle");
   parts.wake_sleeper = part("wake_sleeper");
@@ -308,18 +314,18 @@ void follow_asyncio(Object* given) {
   parts.postpone = part("postpone");
   parts.task_failed = part("task_failed");
 
-  hook_method(part("handle"), "_run", around_handle);
-  hook_method(parts.timer_handle, "cancel", around_timer_cancel);
-  hook_method(part("loop"), "call_at", around_call_at);
-  hook_method(parts.python_task, "__init__", around_python_task_init);
-  hook_method(parts.python_task, "cancel", around_cancel);
+  hook_method(part("handle"), "_run", through<around_handle>);
+  hook_method(parts.timer_handle, "cancel", through<around_timer_cancel>);
+  hook_method(part("loop"), "call_at", through<around_call_at>);
+  hook_method(parts.python_task, "__init__", through<around_python_task_init>);
+  hook_method(parts.python_task, "cancel", through<around_cancel>);
   if (Type* task = type("task"); task != parts.python_task && parts.native_task == nullptr) {
     parts.native_task = task;
     parts.init_native_task = std::exchange(task->init, init_task);
-    hook_method(task, "cancel", around_cancel);
+    hook_method(task, "cancel", through<around_cancel>);
   }
   if (halfdone_may_inject()) {
-    hook_method(part("loop"), "_run_once", around_turn);
+    hook_method(part("loop"), "_run_once", through<around_turn>);
   }
 }
 

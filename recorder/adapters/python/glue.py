@@ -203,6 +203,7 @@ def follow_asyncio(asyncio: "Any") -> None:
         {
             "task": asyncio.Task,
             "python_task": asyncio.tasks._PyTask,
+            "future": asyncio.Future,
             "cancelled_error": asyncio.CancelledError,
             "handle": asyncio.Handle,
             "timer_handle": asyncio.TimerHandle,

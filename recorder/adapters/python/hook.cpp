@@ -1,22 +1,7 @@
 #include "recorder/adapters/python/hook.hpp"
 
-#include "recorder/probe/dispatch.hpp"
-
 namespace halfdone::python {
 namespace {
-
-struct Hook : Object {
-  Vectorcall vectorcall;
-  Around around;
-  Object* original;
-  Object* observer;
-};
-
-Object* call(Object* self, Object* const* arguments, std::size_t count, Object* keywords) {
-  const auto* hook = static_cast<Hook*>(self);
-  const HookedCall hooked{hook->original, hook->observer, arguments, count, keywords};
-  return probe::is_intercepting() ? hook->around(hooked) : hooked.run();
-}
 
 Object* bind(Object* self, Object* instance, Object* /*owner*/) {
   return instance == nullptr || instance == none ? Ref::share(self).release()
@@ -65,20 +50,19 @@ Type* make_type() {
 
 }  // namespace
 
-Object* make_hook(Object* original, Around around, Object* observer) {
+Object* make_hook(Object* original, Vectorcall entry, Object* observer) {
   static Type* const type = make_type();
   auto* hook = static_cast<Hook*>(PyType_GenericAlloc(type, 0));
-  hook->vectorcall = call;
-  hook->around = around;
+  hook->entry = entry;
   hook->original = Ref::share(original).release();
   hook->observer = Ref::share(observer).release();
   return hook;
 }
 
-void hook_method(Object* type, const char* name, Around around) {
+void hook_method(Object* type, const char* name, Vectorcall entry) {
   Object* dict = static_cast<Type*>(type)->dict;
   if (Object* original = PyDict_GetItemString(dict, name)) {
-    const Ref hook(make_hook(original, around));
+    const Ref hook(make_hook(original, entry));
     PyDict_SetItemString(dict, name, hook.get());
     PyType_Modified(static_cast<Type*>(type));
   }

@@ -6,6 +6,7 @@
 #include <unordered_map>
 
 #include "recorder/probe/clock.hpp"
+#include "recorder/probe/kernel_backend.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 
 namespace halfdone::probe {
@@ -24,7 +25,7 @@ long ask(const Poll& poll) {
   if (poll.timeout != 0 && poll.turn) {
     injection_landing = false;
   }
-  return backend->poll(poll);
+  return recording != nullptr ? recording->poll(poll) : backend->poll(poll);
 }
 
 long on_epoll_create(const Syscall& call) {

@@ -2,6 +2,7 @@
 #include <climits>
 
 #include "recorder/probe/journal.hpp"
+#include "recorder/probe/kernel_backend.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 
 namespace halfdone::probe {
@@ -152,7 +153,8 @@ long transfer(int descriptor, EventKind kind, Buffers buffers, int flags) {
   }
   if (resource->is_channel()) {
     reset_idle_calls();
-    return backend->transfer({kind, resource, buffers, flags});
+    const Transfer plain{kind, resource, buffers, flags};
+    return recording != nullptr ? recording->transfer(plain) : backend->transfer(plain);
   }
   if (kind != EventKind::send) {
     return read_file(*resource, buffers, -1);

@@ -46,6 +46,7 @@ async def main():
     assert name == "Bob Kahn", name
 
     client.close()
+    await asyncio.sleep(0.01)  # for the server to notice
     server.close()
     await server.wait_closed()
 
