@@ -108,7 +108,7 @@ bool Scheduler::sleep(Nanoseconds most) {
   }
   const long ready =
       sys(SYS_ppoll, descriptors_.data(), descriptors_.size(), &signals::idle_timeout, nullptr);
-  // One that only looks again must not keep the running thread from ever having a turn alone.
+  // Else two threads that look again would wake each other for ever, and never sleep.
   const bool look_again = most > 0 || threads::current().state == ThreadState::runnable;
   auto answer = descriptors_.begin();
   for (Thread* thread : listening) {

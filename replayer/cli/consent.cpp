@@ -1,6 +1,7 @@
 #include "replayer/cli/consent.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "recorder/launch/recording_file.hpp"
 #include "replayer/cli/terminal.hpp"

@@ -1,6 +1,7 @@
 #include "replayer/cli/run_summary.hpp"
 
 #include <fmt/format.h>
+#include <fmt/ranges.h>
 
 #include "replayer/analysis/outcome.hpp"
 #include "replayer/cli/terminal.hpp"

@@ -96,7 +96,6 @@ std::optional<std::string> Examiner::replay_difference(const Trial& trial) const
   const ProcessId process = trial.judgement->finding.process;
   Launch launch = replay_launch(*trial.run, process);
   launch.standard_streams.fill(nowhere());
-  launch.detached = true;
   launch.stop_at = std::chrono::steady_clock::now() + std::chrono::seconds(30) +
                    std::chrono::nanoseconds(10 * trial.run->run.duration);
   RecordedRun replayed;

@@ -105,6 +105,7 @@ Ending replay(Launch launch, bool launched, const RecordedRun& recorded, Process
   stage.memory.control().outcome_only = outcome_only;
 
   const Ruleset files = Ruleset::for_files(stage.files);
+  launch.detached = true;  // only the log may give it signals, so Ctrl-C would do nothing
   launch.leaves_nothing = true;
   launch.confine = [&] {
     guard_calls();

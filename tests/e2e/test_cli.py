@@ -561,6 +561,16 @@ class TestTerminal:
         assert names_in(scratch) == []
         assert "AssertionError" in halfdone("replay", RUN, "--finding", 1).expect(1).stderr
 
+    def test_ctrl_c_ends_a_replay(self, halfdone, python):
+        program = write(halfdone.cwd / "program.py", "print('up', flush=True)\n")
+        halfdone("record", "-o", RUN, "--", python, program).expect(0)
+        write(halfdone.cwd / "program.py", "print('up', flush=True)\nwhile True: pass\n")
+        with Terminal(halfdone, "replay", RUN) as terminal:
+            terminal.wait_for("up")
+            terminal.type("\x03")
+            assert terminal.finish(timeout=5) == HALFDONE_FAILED
+        assert processes_in(halfdone.cwd) == []
+
     def test_ctrl_c_reaches_a_recorded_program_once(self, halfdone, python):
         code = (
             "import signal, time; seen = []; signal.signal(2, lambda *_: seen.append(1)); "

@@ -104,8 +104,8 @@ long open_path(int directory, const char* given, long flags, long mode) {
   if (description.content == Content::hashed && (is_unnamed(flags) || is_exclusive(flags))) {
     description.content = Content::local;
   }
-  const Resource& file = resources::add_file(descriptor, description, opening.path);
-  journal::write({.kind = EventKind::fileOpen, .subject = file.id, .detail = flags});
+  const ResourceId file = resources::add_file(descriptor, description, opening.path).id;
+  journal::write({.kind = EventKind::fileOpen, .subject = file, .detail = flags});
   return descriptor;
 }
 

@@ -51,7 +51,7 @@ capnp::Data::Reader blob(std::string_view text) {
 std::string events(const std::function<void(wire::Events::Builder)>& spoil) {
   return file_of({ChunkKind::events, 0, 1, 4},
                  message_of<wire::Events>([&](wire::Events::Builder columns) {
-                   columns.setKinds(blob("\x10\x10\x03\x22"sv));
+                   columns.setKinds(blob("\x10\x10\x03\x23"sv));
                    columns.setCalls(blob("\0\0\x58\0"sv));
                    columns.setSubjects(blob("\x02\x02\x06\x0e"sv));
                    columns.setValues(blob("\x04\x80\x01"sv));

@@ -3,7 +3,6 @@
 #include <gtest/gtest.h>
 #include <unistd.h>
 
-#include <chrono>
 #include <random>
 #include <system_error>
 
@@ -94,34 +93,20 @@ class Echo {
 };
 
 TEST(Writer, StoresAnEchoCompactly) {
-  using Clock = std::chrono::steady_clock;
   constexpr int kTrips = 100'000;
   for (const int trips_a_write : {250, 10'000}) {
     const MemoryFile file;
     Writer writer(file.fd(), kKey);
     Echo echo;
-    std::chrono::duration<double> writing{};
     for (int done = 0; done < kTrips; done += trips_a_write) {
       EventList events;
       for (int trip = 0; trip < trips_a_write; ++trip) {
         echo.add_round_trip(events);
       }
-      const auto start = Clock::now();
       writer.write(0, 1, events);
-      writing += Clock::now() - start;
     }
     writer.finish();
-
-    const auto start = Clock::now();
-    double millions = 0;
-    Reader(file.path()).for_each_block(0, 1, [&](const EventList& block) {
-      millions += block.size() / 1e6;
-    });
-    const std::chrono::duration<double> reading = Clock::now() - start;
-
     const double bytes = static_cast<double>(file.size()) / kTrips;
-    fmt::print("{} trips a write: {:.1f} bytes a trip; M events/s: {:.0f} written, {:.0f} read\n",
-               trips_a_write, bytes, millions / writing.count(), millions / reading.count());
     EXPECT_LT(bytes, trips_a_write < 1'000 ? 17 : 14);
   }
 }

@@ -15,13 +15,13 @@ namespace {
 
 using probe::Intent;
 
-TEST_F(OverlayTest, ReadsAnUntouchedPathWithNoSystemCall) {
+TEST_F(OverlayTest, LocatesAnUntouchedNameWithNoSystemCall) {
   seen.write(tree / "folder/new", O_CREAT, "new");
   const std::string path = tree / "folder/../folder/inner";
   const auto locate_with_calls_forbidden = [&] {
-    overlay.locate(path, Intent::read, true);  // so that the allocator has memory at hand
+    overlay.locate(path, Intent::read, false);  // so that the allocator has memory at hand
     prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT);
-    syscall(SYS_exit, overlay.locate(path, Intent::read, true).path == path ? 0 : 1);
+    syscall(SYS_exit, overlay.locate(path, Intent::read, false).path == path ? 0 : 1);
   };
   EXPECT_EXIT(locate_with_calls_forbidden(), testing::ExitedWithCode(0), "");
 }
