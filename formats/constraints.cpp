@@ -34,6 +34,10 @@ void check_constraints(const Event& event) {
       return require_enumerant<wire::Canceller>(event.detail);
     case EventKind::failure:
       return require_enumerant<wire::FailureScope>(event.call);
+    case EventKind::callEnd:
+      return require_enumerant<wire::CallOutcome>(event.detail);
+    case EventKind::link:
+      return require_enumerant<wire::Link>(event.detail);
     default:
       return;
   }

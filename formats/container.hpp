@@ -7,7 +7,7 @@
 
 namespace halfdone {
 
-inline constexpr std::uint32_t kFormatVersion = 1;
+inline constexpr std::uint32_t kFormatVersion = 2;
 
 inline constexpr std::size_t kMaxEventData = std::size_t{320} << 20;
 

@@ -77,6 +77,7 @@ void match_resource_type(E value) {
     case same<E, ResourceType::device, wire::ResourceType::DEVICE>():
     case same<E, ResourceType::file, wire::ResourceType::FILE>():
     case same<E, ResourceType::output, wire::ResourceType::OUTPUT>():
+    case same<E, ResourceType::object, wire::ResourceType::OBJECT>():
       break;
   }
 }
@@ -134,6 +135,12 @@ void match_event_kind(E value) {
     case same<E, EventKind::timerFire, wire::EventKind::TIMER_FIRE>():
     case same<E, EventKind::timerCancel, wire::EventKind::TIMER_CANCEL>():
     case same<E, EventKind::failure, wire::EventKind::FAILURE>():
+    case same<E, EventKind::callStart, wire::EventKind::CALL_START>():
+    case same<E, EventKind::callEnd, wire::EventKind::CALL_END>():
+    case same<E, EventKind::link, wire::EventKind::LINK>():
+    case same<E, EventKind::undelivered, wire::EventKind::UNDELIVERED>():
+    case same<E, EventKind::site, wire::EventKind::SITE>():
+    case same<E, EventKind::state, wire::EventKind::STATE>():
       break;
   }
 }
@@ -237,6 +244,67 @@ void match_fate(E value) {
   }
 }
 
+template <class E>
+void match_call_outcome(E value) {
+  switch (value) {
+    case same<E, CallOutcome::returned, wire::CallOutcome::RETURNED>():
+    case same<E, CallOutcome::declined, wire::CallOutcome::DECLINED>():
+    case same<E, CallOutcome::raised, wire::CallOutcome::RAISED>():
+    case same<E, CallOutcome::deferred, wire::CallOutcome::DEFERRED>():
+      break;
+  }
+}
+
+template <class E>
+void match_link(E value) {
+  switch (value) {
+    case same<E, Link::waits, wire::Link::WAITS>():
+    case same<E, Link::shields, wire::Link::SHIELDS>():
+    case same<E, Link::owns, wire::Link::OWNS>():
+    case same<E, Link::takes, wire::Link::TAKES>():
+      break;
+  }
+}
+
+template <class E>
+void match_detail(E value) {
+  switch (value) {
+    case same<E, Detail::none, wire::Detail::NONE>():
+    case same<E, Detail::calls, wire::Detail::CALLS>():
+    case same<E, Detail::checks, wire::Detail::CHECKS>():
+      break;
+  }
+}
+
+template <class E>
+void match_role(E value) {
+  switch (value) {
+    case same<E, Role::restartable, wire::Role::RESTARTABLE>():
+    case same<E, Role::notRestartable, wire::Role::NOT_RESTARTABLE>():
+    case same<E, Role::consumes, wire::Role::CONSUMES>():
+    case same<E, Role::transactional, wire::Role::TRANSACTIONAL>():
+    case same<E, Role::idempotent, wire::Role::IDEMPOTENT>():
+    case same<E, Role::cancelClosesResource, wire::Role::CANCEL_CLOSES_RESOURCE>():
+    case same<E, Role::cancelPreservesProgress, wire::Role::CANCEL_PRESERVES_PROGRESS>():
+    case same<E, Role::waitOnlyCancellation, wire::Role::WAIT_ONLY_CANCELLATION>():
+    case same<E, Role::commit, wire::Role::COMMIT>():
+    case same<E, Role::rollback, wire::Role::ROLLBACK>():
+    case same<E, Role::cleanup, wire::Role::CLEANUP>():
+    case same<E, Role::acknowledgment, wire::Role::ACKNOWLEDGMENT>():
+    case same<E, Role::publication, wire::Role::PUBLICATION>():
+    case same<E, Role::publishedFile, wire::Role::PUBLISHED_FILE>():
+    case same<E, Role::publishedSocket, wire::Role::PUBLISHED_SOCKET>():
+    case same<E, Role::suppression, wire::Role::SUPPRESSION>():
+    case same<E, Role::creates, wire::Role::CREATES>():
+    case same<E, Role::produces, wire::Role::PRODUCES>():
+    case same<E, Role::acquires, wire::Role::ACQUIRES>():
+    case same<E, Role::releases, wire::Role::RELEASES>():
+    case same<E, Role::notifies, wire::Role::NOTIFIES>():
+    case same<E, Role::awaitsNotice, wire::Role::AWAITS_NOTICE>():
+      break;
+  }
+}
+
 [[maybe_unused]] void match_all() {
   match_chunk_kind(layout::ChunkKind{});
   match_chunk_kind(wire::ChunkKind{});
@@ -270,6 +338,14 @@ void match_fate(E value) {
   match_grade(wire::Grade{});
   match_fate(Fate{});
   match_fate(wire::Fate{});
+  match_call_outcome(CallOutcome{});
+  match_call_outcome(wire::CallOutcome{});
+  match_link(Link{});
+  match_link(wire::Link{});
+  match_detail(Detail{});
+  match_detail(wire::Detail{});
+  match_role(Role{});
+  match_role(wire::Role{});
 }
 
 }  // namespace

@@ -6,6 +6,8 @@
 // The probe includes this header, so it must not pull in any library.
 namespace halfdone {
 
+using CallId = std::uint32_t;
+using FunctionId = std::uint32_t;
 using ResourceId = std::uint32_t;
 using StackId = std::uint32_t;
 using TaskId = std::uint32_t;
@@ -58,8 +60,15 @@ enum class EventKind : std::uint8_t {
   timerFire,
   timerCancel,
   failure,
+  // Observations that only a run with detail makes.
+  callStart,
+  callEnd,
+  link,
+  undelivered,
+  site,
+  state,
 };
-inline constexpr unsigned kEventKindCount = static_cast<unsigned>(EventKind::failure) + 1;
+inline constexpr unsigned kEventKindCount = static_cast<unsigned>(EventKind::state) + 1;
 
 constexpr bool is_ordered(EventKind kind) { return kind <= EventKind::hang; }
 constexpr bool is_keyed(EventKind kind) {
@@ -93,6 +102,7 @@ enum class ResourceType : std::uint8_t {
   device,   // terminal, signalfd, pidfd, inotify and the like
   file,
   output,  // the standard output or error that the process was given
+  object,  // in memory: a queue, a lock, or whatever a call is made on
 };
 
 // Whose code a frame is.
@@ -103,6 +113,10 @@ enum class Cause : std::uint8_t { deadline, cancel, hold };
 // Flags in the detail of an inject event.
 inline constexpr std::int64_t kLandsAgain = 1;
 inline constexpr std::int64_t kHoldsSleeps = 2;
+inline constexpr std::int64_t kRestarts = 4;
+inline constexpr std::int64_t kRepeats = 8;
+inline constexpr std::int64_t kReleases = 16;
+inline constexpr std::int64_t kBeforeStep = 32;
 
 // The detail of a hang event.
 enum class HangReason : std::uint8_t { deadlock, stall, endlessTimers };
@@ -118,5 +132,47 @@ enum class Canceller : std::uint8_t { task, timer, callback, shutdown, injection
 
 // The call field of a failure event.
 enum class FailureScope : std::uint8_t { task, test, process };
+
+// The detail of a callEnd event.
+enum class CallOutcome : std::uint8_t { returned, declined, raised, deferred };
+
+// The detail of a link event.
+enum class Link : std::uint8_t { waits, shields, owns, takes };
+
+// What a run gathers beyond its inputs.
+enum class Detail : std::uint8_t { none, calls, checks };
+
+// What a contract says of a function.
+enum class Role : std::uint8_t {
+  restartable,
+  notRestartable,
+  consumes,
+  transactional,
+  idempotent,
+  cancelClosesResource,
+  cancelPreservesProgress,
+  waitOnlyCancellation,
+  commit,
+  rollback,
+  cleanup,
+  acknowledgment,
+  publication,
+  publishedFile,
+  publishedSocket,
+  suppression,
+  creates,
+  produces,
+  acquires,
+  releases,
+  notifies,
+  awaitsNotice,
+};
+
+using Roles = std::uint32_t;
+
+template <typename... Each>
+constexpr Roles roles_of(Each... roles) {
+  return (... | (Roles{1} << static_cast<unsigned>(roles)));
+}
 
 }  // namespace halfdone

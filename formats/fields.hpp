@@ -68,6 +68,21 @@ template <> inline constexpr auto kFields<Notice> = std::tuple{
     Field{"text", &Notice::text},
 };
 
+template <> inline constexpr auto kFields<Contract> = std::tuple{
+    Field{"role", &Contract::role},
+    Field{"name", &Contract::name},
+    Field{"partner", &Contract::partner},
+    Field{"job", &Contract::job},
+    Field{"reason", &Contract::reason},
+    Field{"source", &Contract::source},
+};
+
+template <> inline constexpr auto kFields<Function> = std::tuple{
+    Field{"id", &Function::id},
+    Field{"name", &Function::name},
+    Field{"contracts", &Function::contracts},
+};
+
 template <> inline constexpr auto kFields<Definitions> = std::tuple{
     Field{"stacks", &Definitions::stacks},
     Field{"tasks", &Definitions::tasks},
@@ -75,6 +90,8 @@ template <> inline constexpr auto kFields<Definitions> = std::tuple{
     Field{"resources", &Definitions::resources},
     Field{"variables", &Definitions::variables},
     Field{"notices", &Definitions::notices},
+    Field{"contracts", &Definitions::contracts},
+    Field{"functions", &Definitions::functions},
 };
 
 template <> inline constexpr auto kFields<Ending> = std::tuple{
@@ -108,6 +125,12 @@ template <> inline constexpr auto kFields<Injection> = std::tuple{
     Field{"cut", &Injection::cut},
     Field{"late", &Injection::late},
     Field{"again", &Injection::again},
+    Field{"restart", &Injection::restart},
+};
+
+template <> inline constexpr auto kFields<Survey> = std::tuple{
+    Field{"detail", &Survey::detail},
+    Field{"contracts", &Survey::contracts},
 };
 
 template <> inline constexpr auto kFields<Run> = std::tuple{
@@ -118,6 +141,7 @@ template <> inline constexpr auto kFields<Run> = std::tuple{
     Field{"duration", &Run::duration},
     Field{"ending", &Run::ending},
     Field{"notices", &Run::notices},
+    Field{"survey", &Run::survey},
 };
 
 template <> inline constexpr auto kFields<SourceFile> = std::tuple{
@@ -141,12 +165,27 @@ template <> inline constexpr auto kFields<Effect> = std::tuple{
     Field{"task", &Effect::task},
     Field{"event", &Effect::event},
     Field{"metAt", &Effect::metAt},
+    Field{"site", &Effect::site},
 };
 
 template <> inline constexpr auto kFields<Verdict> = std::tuple{
     Field{"injection", &Verdict::injection},
     Field{"grade", &Verdict::grade},
     Field{"reason", &Verdict::reason},
+    Field{"effects", &Verdict::effects},
+};
+
+template <> inline constexpr auto kFields<Step> = std::tuple{
+    Field{"what", &Step::what},
+    Field{"site", &Step::site},
+    Field{"event", &Step::event},
+};
+
+template <> inline constexpr auto kFields<Difference> = std::tuple{
+    Field{"path", &Difference::path},
+    Field{"before", &Difference::before},
+    Field{"after", &Difference::after},
+    Field{"now", &Difference::now},
 };
 
 template <> inline constexpr auto kFields<Finding> = std::tuple{
@@ -160,6 +199,16 @@ template <> inline constexpr auto kFields<Finding> = std::tuple{
     Field{"leaks", &Finding::leaks},
     Field{"harm", &Finding::harm},
     Field{"shownBy", &Finding::shownBy},
+    Field{"effects", &Finding::effects},
+    Field{"ownership", &Finding::ownership},
+    Field{"state", &Finding::state},
+};
+
+template <> inline constexpr auto kFields<Requirement> = std::tuple{
+    Field{"text", &Requirement::text},
+    Field{"grade", &Requirement::grade},
+    Field{"schedules", &Requirement::schedules},
+    Field{"limit", &Requirement::limit},
 };
 
 template <> inline constexpr auto kFields<Exploration> = std::tuple{
@@ -168,6 +217,8 @@ template <> inline constexpr auto kFields<Exploration> = std::tuple{
     Field{"findings", &Exploration::findings},
     Field{"skipped", &Exploration::skipped},
     Field{"shortfall", &Exploration::shortfall},
+    Field{"requirements", &Exploration::requirements},
+    Field{"remarks", &Exploration::remarks},
 };
 
 template <> inline constexpr auto kFields<SourceLine> = std::tuple{

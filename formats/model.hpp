@@ -71,6 +71,23 @@ struct Notice {
   bool operator==(const Notice&) const = default;
 };
 
+struct Contract {
+  Role role{};
+  std::string name;
+  std::string partner;
+  std::string job;
+  std::string reason;
+  std::string source;
+  bool operator==(const Contract&) const = default;
+};
+
+struct Function {
+  FunctionId id = 0;
+  std::string name;
+  std::vector<std::uint32_t> contracts;
+  bool operator==(const Function&) const = default;
+};
+
 // What a process's events refer to. A later entry with the same id replaces an earlier one.
 struct Definitions {
   std::vector<Stack> stacks;
@@ -79,6 +96,8 @@ struct Definitions {
   std::vector<Resource> resources;
   std::vector<Variable> variables;
   std::vector<Notice> notices;
+  std::vector<Contract> contracts;
+  std::vector<Function> functions;
   bool operator==(const Definitions&) const = default;
 };
 
@@ -119,7 +138,14 @@ struct Injection {
   std::uint32_t cut = 0;
   bool late = false;
   std::uint32_t again = 0;
+  bool restart = false;
   bool operator==(const Injection&) const = default;
+};
+
+struct Survey {
+  Detail detail{};
+  std::vector<Contract> contracts;
+  bool operator==(const Survey&) const = default;
 };
 
 struct Run {
@@ -130,6 +156,7 @@ struct Run {
   Nanoseconds duration = 0;
   Ending ending;
   std::vector<Notice> notices;
+  Survey survey;
   bool operator==(const Run&) const = default;
 };
 
@@ -158,6 +185,7 @@ struct Effect {
   TaskId task = 0;
   EventIndex event = 0;
   std::optional<EventIndex> metAt;
+  std::string site;
   bool operator==(const Effect&) const = default;
 };
 
@@ -167,7 +195,23 @@ struct Verdict {
   Injection injection;
   Grade grade{};
   std::string reason;
+  std::vector<Effect> effects;
   bool operator==(const Verdict&) const = default;
+};
+
+struct Step {
+  std::string what;
+  std::string site;
+  EventIndex event = 0;
+  bool operator==(const Step&) const = default;
+};
+
+struct Difference {
+  std::string path;
+  std::string before;
+  std::string after;
+  std::string now;
+  bool operator==(const Difference&) const = default;
 };
 
 struct Finding {
@@ -181,7 +225,18 @@ struct Finding {
   std::vector<Effect> leaks;
   std::vector<std::string> harm;
   std::vector<std::string> shownBy;
+  std::vector<Effect> effects;
+  std::vector<Step> ownership;
+  std::vector<Difference> state;
   bool operator==(const Finding&) const = default;
+};
+
+struct Requirement {
+  std::string text;
+  Grade grade{};
+  std::string schedules;
+  std::string limit;
+  bool operator==(const Requirement&) const = default;
 };
 
 struct Exploration {
@@ -190,6 +245,8 @@ struct Exploration {
   std::vector<Finding> findings;
   std::uint64_t skipped = 0;
   std::string shortfall;
+  std::vector<Requirement> requirements;
+  std::vector<std::string> remarks;
   bool operator==(const Exploration&) const = default;
 };
 

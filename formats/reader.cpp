@@ -169,6 +169,8 @@ Definitions Reader::definitions(RunId run, ProcessId process) const {
     append(all.resources, more.resources);
     append(all.variables, more.variables);
     append(all.notices, more.notices);
+    append(all.contracts, more.contracts);
+    append(all.functions, more.functions);
   }
   keep_last_of_each_id(all.stacks);
   keep_last_of_each_id(all.tasks);

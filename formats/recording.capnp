@@ -1,4 +1,4 @@
-# The contents of a halfdone recording, format version 1.
+# The contents of a halfdone recording, format version 2. Version 1 is a subset of it.
 #
 # A file is a sequence of chunks, and each chunk holds one message whose root is named by its
 # ChunkKind. docs/format.md describes the bytes around the messages.
@@ -21,10 +21,12 @@ using Path = Data;
 
 using RunId = UInt32;       # Run 0 is the baseline.
 using ProcessId = UInt32;   # Unique within a run.
-using ResourceId = UInt32;  # This and the next three are unique within a process. 0 is none.
+using ResourceId = UInt32;  # This and the next five are unique within a process. 0 is none.
 using StackId = UInt32;
 using TaskId = UInt32;
 using ThreadId = UInt32;
+using CallId = UInt32;
+using FunctionId = UInt32;
 using InjectionId = Data;   # The same in every run of the same code.
 using EventIndex = UInt64;  # A position among the events of one process, from 0.
 using Nanoseconds = Int64;
@@ -75,6 +77,22 @@ struct Run {
   duration @5 :Nanoseconds;
   ending @6 :Ending;
   notices @7 :List(Notice);
+  survey @8 :Survey;
+}
+
+enum Detail {
+  # What a run gathers beyond its inputs.
+
+  none @0;
+  calls @1;   # Calls, and effects in memory.
+  checks @2;  # Also, assert_cancel_safe leaves its cancelling to halfdone.
+}
+
+struct Survey {
+  # What the run was told to look at. A replay is told the same.
+
+  detail @0 :Detail;
+  contracts @1 :List(Contract);
 }
 
 struct Process {
@@ -135,6 +153,53 @@ struct Definitions {
   resources @3 :List(Resource);
   variables @4 :List(Variable);
   notices @5 :List(Notice);
+  contracts @6 :List(Contract);  # The run's, the adapter's, and those that the program declared.
+  functions @7 :List(Function);
+}
+
+enum Role {
+  # What a contract says of a function. docs/contracts.md describes those that users may declare.
+
+  restartable @0;
+  notRestartable @1;
+  consumes @2;
+  transactional @3;
+  idempotent @4;
+  cancelClosesResource @5;
+  cancelPreservesProgress @6;
+  waitOnlyCancellation @7;
+  commit @8;
+  rollback @9;
+  cleanup @10;
+  acknowledgment @11;
+  publication @12;      # partner: the acknowledgment's name.
+  publishedFile @13;    # As publication, but its name is a path.
+  publishedSocket @14;  # As publication, but its name is an address.
+  suppression @15;      # partner: a kind of finding, or empty for all.
+
+  # Of the object that the function is called on.
+
+  creates @16;
+  produces @17;
+  acquires @18;
+  releases @19;
+  notifies @20;
+  awaitsNotice @21;
+}
+
+struct Contract {
+  role @0 :Role;
+  name @1 :Bytes;  # A glob.
+  partner @2 :Bytes;
+  job @3 :Bytes;  # The argument that tells one job from another.
+  reason @4 :Bytes;
+  source @5 :Bytes;  # Where it was declared, or empty if it is built in.
+}
+
+struct Function {
+  id @0 :FunctionId;
+  name @1 :Bytes;
+  contracts @2 :List(UInt32);  # Positions among the process's contracts, from 0.
 }
 
 enum Origin {
@@ -184,6 +249,7 @@ enum ResourceType {
   device @6;    # A terminal, signalfd, pidfd, inotify and the like.
   file @7;
   output @8;    # The standard output or error that the process was given.
+  object @9;    # In memory: a queue, a lock, or whatever a call is made on.
 }
 
 enum Endpoint {
@@ -278,9 +344,11 @@ enum EventKind {
   # 2 in a thread that spun. value: how many such unblockings there had been. data: the siginfo.
   preempt @13;       # A spinning thread was interrupted.
   inject @14;
-  # call: a Cause. subject: the task. value: the ns that the clock moved. detail: flags, 1 for a
-  # repeated cancellation and 2 where sleeps are held. data: a deadline's timer, as a little-endian
-  # UInt32.
+  # call: a Cause. subject: the task. value: the ns that the clock moved, or the call to restart or
+  # repeat. data: a deadline's timer, as a little-endian UInt32. detail: flags.
+  #    1  a repeated cancellation         8  nothing is cancelled; the call is made twice
+  #    2  sleeps are held                16  a parked task is released
+  #    4  only the call is cancelled     32  made just before the task's step, not before a turn
   hang @15;  # detail: a HangReason.
 
   # Ordered only against the inputs above.
@@ -304,14 +372,16 @@ enum EventKind {
   fileOpen @24;  # subject: the resource. detail: the flags.
   fileWrite @25;
   # subject: the resource. value: the count.
-  fileChange @26;   # call: what was done. data: the path.
+  fileChange @26;
+  # call: what was done. data: the path. For a rename: the new one, NUL, the old one.
   threadStart @27;  # subject: the thread.
   threadEnd @28;    # subject: the thread.
   threadWait @29;
   # Follows a hang. subject: the thread. detail: a WaitTarget. value: the thread waited for. data:
   # Readiness elements. Or, where call is 1, value: the thread's stack.
-  taskStart @30;      # subject: the task.
-  resume @31;         # subject: the task.
+  taskStart @30;  # subject: the task. value: in a run with detail, the stack that started it.
+  resume @31;
+  # subject: the task. call: 1 if its loop runs a turn's timers before that turn's tasks.
   suspend @32;
   # call: 1 while it cleans up after an injection. subject: the task. value: its await stack.
   # detail: the awaited task or 0.
@@ -324,6 +394,34 @@ enum EventKind {
   failure @38;
   # call: a FailureScope. subject: the task. value: the stack. detail: 1 if it is the injected
   # cancellation surfacing. data: the type and message.
+
+  # Observations that only a run with detail makes. A fingerprint is a hash of a value, 0 for none.
+
+  callStart @39;
+  # call: the function. subject: the call. detail: its stack in the upper half, and the object that
+  # it is made on in the lower. value and data: the fingerprint and text of what it hands over, or
+  # of its job.
+  callEnd @40;  # subject: the call. detail: a CallOutcome. value and data: as above, of its result.
+  link @41;     # From the running task. subject: another task. detail: a Link. value: the stack.
+  undelivered @42;
+  # A task is cancelled while the result that it awaited is there. subject: the task. value and
+  # data: as above, of that result.
+  site @43;   # The running code is about to do I/O, or start something. value: its stack.
+  state @44;  # One reachable object. subject: the snapshot. data: its path, NUL, its value.
+}
+
+enum CallOutcome {
+  returned @0;
+  declined @1;  # It returned false.
+  raised @2;
+  deferred @3;  # It returned a coroutine, which is told as another call of the same function.
+}
+
+enum Link {
+  waits @0;    # For it to end.
+  shields @1;  # Waits, having started it so that it goes on if the wait does not.
+  owns @2;     # It is stored, returned, or supervised.
+  takes @3;    # Its result.
 }
 
 enum HangReason {
@@ -384,6 +482,8 @@ struct Exploration {
   findings @2 :List(Finding);
   skipped @3 :UInt64;   # Injections left out by thinning.
   shortfall @4 :Bytes;  # Why the answer is not full, or empty.
+  requirements @5 :List(Requirement);
+  remarks @6 :List(Bytes);
 }
 
 struct Boundary {
@@ -420,6 +520,7 @@ struct Injection {
   cut @5 :UInt32;    # The bytes let through.
   late @6 :Bool;     # What was held arrives after the program's next send.
   again @7 :UInt32;  # The boundary of the clean-up at which it lands again, or 0.
+  restart @8 :Bool;  # One call is cancelled, and made afresh.
 }
 
 enum Grade {
@@ -433,6 +534,7 @@ struct Verdict {
   injection @0 :Injection;
   grade @1 :Grade;
   reason @2 :Bytes;
+  effects @3 :List(Effect);  # Those that the cancellation cut off.
 }
 
 enum Fate {
@@ -456,6 +558,31 @@ struct Effect {
     none @5 :Void;
     some @6 :EventIndex;  # Where later work met it.
   }
+  site @7 :Bytes;  # file:line
+}
+
+struct Step {
+  what @0 :Bytes;
+  site @1 :Bytes;
+  event @2 :EventIndex;
+}
+
+struct Difference {
+  # One reachable object in three states. An empty value means that it was not there.
+
+  path @0 :Bytes;
+  before @1 :Bytes;  # The operation.
+  after @2 :Bytes;   # It, in the baseline.
+  now @3 :Bytes;     # Once the cancellation had settled.
+}
+
+struct Requirement {
+  # One acknowledgment, and how far it was checked.
+
+  text @0 :Bytes;
+  grade @1 :Grade;
+  schedules @2 :Bytes;
+  limit @3 :Bytes;
 }
 
 struct Finding {
@@ -471,4 +598,7 @@ struct Finding {
   leaks @7 :List(Effect);
   harm @8 :List(Bytes);  # Lines that say what went wrong.
   shownBy @9 :List(InjectionId);
+  effects @10 :List(Effect);  # Those that did not leak.
+  ownership @11 :List(Step);  # Of an abandoned task.
+  state @12 :List(Difference);
 }

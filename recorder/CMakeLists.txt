@@ -6,13 +6,17 @@ target_compile_options(halfdone_in_program INTERFACE
   "$<$<COMPILE_LANGUAGE:CXX>:-fvisibility=hidden;-fno-semantic-interposition;-fcf-protection=none>"
   -U_FORTIFY_SOURCE)
 
-set(glue ${CMAKE_CURRENT_SOURCE_DIR}/adapters/python/glue.py)
+set(glue_folder ${CMAKE_CURRENT_SOURCE_DIR}/adapters/python/glue)
+file(GLOB glue CONFIGURE_DEPENDS ${glue_folder}/*.py)
+list(TRANSFORM glue REPLACE ".*/(.*)\\.py" "\\1" OUTPUT_VARIABLE glue_names)
+list(JOIN glue_names "," glue_names)
 file(GLOB_RECURSE probe_sources CONFIGURE_DEPENDS probe/*.cpp probe/*.S adapters/*.cpp adapters/*.S)
 add_library(halfdone_probe_core OBJECT ${probe_sources})
 target_link_libraries(halfdone_probe_core PUBLIC halfdone_in_program ${CMAKE_DL_LIBS})
 set_target_properties(halfdone_probe_core PROPERTIES INTERPROCEDURAL_OPTIMIZATION ON)
 set_source_files_properties(adapters/python/glue.S PROPERTIES
-  COMPILE_DEFINITIONS HALFDONE_PYTHON_GLUE="${glue}" OBJECT_DEPENDS ${glue})
+  COMPILE_DEFINITIONS HALFDONE_PYTHON_GLUE=${glue_names} COMPILE_OPTIONS -Wa,-I${glue_folder}
+  OBJECT_DEPENDS "${glue}")
 
 file(GLOB launch_sources CONFIGURE_DEPENDS launch/*.cpp)
 add_library(halfdone_recorder STATIC ${launch_sources} probe/address.cpp)

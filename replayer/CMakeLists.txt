@@ -10,8 +10,9 @@ set_target_properties(halfdone_probe PROPERTIES
   LINK_DEPENDS ${exports} INTERPROCEDURAL_OPTIMIZATION ON)
 
 file(GLOB replayer_sources CONFIGURE_DEPENDS analysis/*.cpp explore/*.cpp runs/*.cpp)
+find_package(tomlplusplus REQUIRED)
 add_library(halfdone_replayer STATIC ${replayer_sources})
-target_link_libraries(halfdone_replayer PUBLIC halfdone_recorder)
+target_link_libraries(halfdone_replayer PUBLIC halfdone_recorder PRIVATE tomlplusplus::tomlplusplus)
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)

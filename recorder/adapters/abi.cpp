@@ -32,15 +32,6 @@ struct Registry {
 
 Registry& registry() { return immortal<Registry>(); }
 
-std::int64_t pack(std::uint32_t high, std::uint32_t low) {
-  return static_cast<std::int64_t>((std::uint64_t{high} << 32) | low);
-}
-
-void observe(const Event& event) {
-  const BusyScope busy;
-  backend->observe(event);
-}
-
 void leave(TaskId task) {
   probe::Thread& thread = threads::current();
   if (thread.task == task) {
@@ -75,7 +66,7 @@ uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const 
   return entry->second;
 }
 
-uint32_t halfdone_task_started(const char* name) {
+uint32_t halfdone_task_started(const char* name, uint32_t stack) {
   const BusyScope busy;
   probe::Thread& thread = threads::current();
   Family& parent = registry().families[thread.task];
@@ -89,8 +80,19 @@ uint32_t halfdone_task_started(const char* name) {
                                      .detail = static_cast<std::int64_t>(lineage),
                                      .data = name});
   backend->task_created(task, lineage);
-  observe({.kind = EventKind::taskStart, .subject = task});
+  observe({.kind = EventKind::taskStart, .subject = task, .value = stack});
   return task;
+}
+
+void halfdone_timers_come_first(bool first) { threads::current().timers_first = first; }
+
+int64_t halfdone_schedule_seed() {
+  const BusyScope busy;
+  std::int64_t seed = 0;
+  const iovec buffer{&seed, sizeof seed};
+  backend->recall({.call = kScheduleSeed, .buffers = {&buffer, 1}},
+                  [&] { return backend->replaying() ? 0 : sys(SYS_getrandom, &seed, sizeof seed, 0); });
+  return seed;
 }
 
 void halfdone_task_resumed(uint32_t task) {
@@ -99,7 +101,7 @@ void halfdone_task_resumed(uint32_t task) {
     thread.outer_tasks.push_back(thread.task);
   }
   thread.task = task;
-  observe({.kind = EventKind::resume, .subject = task});
+  observe({EventKind::resume, thread.timers_first, task});
 }
 
 void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bool cleaning_up) {
@@ -121,6 +123,7 @@ void halfdone_task_ended(uint32_t task, uint8_t outcome) {
 uint32_t halfdone_running_task() { return threads::current().task; }
 
 void halfdone_cancel_requested(uint32_t task, uint8_t canceller, uint32_t by) {
+  injection_landing = injection_landing || task == parked_task;
   observe({EventKind::cancelRequest, 0, task, by, canceller});
 }
 
@@ -156,10 +159,24 @@ void halfdone_failure(uint8_t scope, uint32_t task, uint32_t stack, bool surfaci
 
 bool halfdone_may_inject() { return backend->may_inject(); }
 
-uint32_t halfdone_begin_turn() {
+HalfdoneOrder halfdone_next_order(uint32_t stepping) {
   const BusyScope busy;
-  return backend->begin_turn();
+  const std::optional<Event> order = backend->next_order(stepping);
+  if (!order) {
+    return {};
+  }
+  journal_injection(*order);
+  const auto has = [&](std::int64_t flag) { return (order->detail & flag) != 0; };
+  const bool holds = order->call == static_cast<std::uint16_t>(Cause::hold);
+  return {has(kReleases)   ? HALFDONE_RELEASE
+          : holds          ? HALFDONE_PARK
+          : has(kRestarts) ? HALFDONE_RESTART
+          : has(kRepeats)  ? HALFDONE_REPEAT
+                           : HALFDONE_CANCEL,
+          order->subject, static_cast<CallId>(order->value)};
 }
+
+bool halfdone_has_injected() { return has_injected; }
 
 bool halfdone_injection_landing() { return injection_landing; }
 

@@ -18,7 +18,12 @@ uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const 
                         uint8_t origin);
 
 /* A child of the running task. `name` must be the same in every run. */
-uint32_t halfdone_task_started(const char* name);
+uint32_t halfdone_task_started(const char* name, uint32_t stack);
+/* Whether this thread's loop runs the timers and I/O of a turn before the tasks of that turn. */
+void halfdone_timers_come_first(bool first);
+/* For a runtime that shuffles its tasks: random, but the same in the runs made from one baseline.
+ * 0 in the replay of a run that did not ask. */
+int64_t halfdone_schedule_seed(void);
 void halfdone_task_resumed(uint32_t task);
 /* `cleaning_up`: it waits while a cancellation unwinds it. */
 void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bool cleaning_up);
@@ -38,10 +43,26 @@ void halfdone_timer_cancelled(uint32_t timer);
 void halfdone_failure(uint8_t scope, uint32_t task, uint32_t stack, bool surfacing,
                       const char* message);
 
-/* Where this is true, call halfdone_begin_turn before each turn of the event loop, and cancel the
- * task that it returns. */
+enum HalfdoneAct {
+  HALFDONE_GO_ON,
+  HALFDONE_CANCEL,  /* the task */
+  HALFDONE_RESTART, /* cancel only the call, and make it afresh */
+  HALFDONE_REPEAT,  /* let the call end, and make it afresh */
+  HALFDONE_PARK,    /* keep this step until the task is released */
+  HALFDONE_RELEASE
+};
+
+struct HalfdoneOrder {
+  enum HalfdoneAct act;
+  uint32_t task;
+  uint32_t call;
+};
+
+/* Where this is true, ask for an order before each turn of the event loop, with 0, and before each
+ * step of a task. */
 bool halfdone_may_inject(void);
-uint32_t halfdone_begin_turn(void);
+struct HalfdoneOrder halfdone_next_order(uint32_t stepping);
+bool halfdone_has_injected(void);
 /* Whether what is cancelled or times out now is the injection's doing. */
 bool halfdone_injection_landing(void);
 
@@ -50,6 +71,36 @@ void halfdone_variable_looked_up(const char* name);
 /* Files that this thread touches meanwhile are code. Returns the previous setting. */
 bool halfdone_loading_code(bool loading);
 void halfdone_notice(uint8_t kind, const char* text);
+
+/* The rest is for runs whose Detail is not none. */
+uint8_t halfdone_detail(void);
+/* Whether the text of the program's strings may be reported. */
+bool halfdone_may_quote(void);
+
+void halfdone_declare(uint8_t role, const char* name, const char* partner, const char* job,
+                      const char* reason, const char* source);
+/* Of the contracts that came from outside the program: null past the last, and empty for one that
+ * names no function or has matched one. */
+const char* halfdone_given_name(uint32_t index);
+/* Whether one of those could match a function whose name ends with this part. */
+bool halfdone_may_be_named(const char* last_part);
+/* Matches it against the contracts so far. `names` are all that it goes by, with spaces between. */
+uint16_t halfdone_function(const char* names);
+/* A bit for each Role. */
+uint32_t halfdone_roles(uint16_t function);
+const char* halfdone_job(uint16_t function);
+
+/* Names an object, which is a new one if it is 0. */
+uint32_t halfdone_name_object(uint32_t object, const char* name);
+int64_t halfdone_fingerprint(const char* text);
+uint32_t halfdone_call_started(uint16_t function, uint32_t stack, uint32_t object,
+                               int64_t fingerprint, const char* text);
+void halfdone_call_ended(uint32_t call, uint8_t outcome, int64_t fingerprint, const char* text);
+void halfdone_task_linked(uint32_t task, uint8_t link, uint32_t stack);
+void halfdone_result_undelivered(uint32_t task, int64_t fingerprint, const char* text);
+/* Where the running task's next I/O, thread or process comes from. */
+void halfdone_site(uint32_t stack);
+void halfdone_state(uint32_t snapshot, const char* path, const char* value);
 
 #pragma GCC visibility pop
 #ifdef __cplusplus

@@ -7,21 +7,16 @@
 #include <utility>
 
 #include "formats/container.hpp"
+#include "recorder/probe/contract_text.hpp"
 
 namespace halfdone {
 namespace {
 
 using probe::Definition;
 using probe::Record;
+using probe::take_field;
 
 constexpr std::size_t kBlockBytes = std::size_t{4} << 20;
-
-std::string take_field(std::string_view& fields) {
-  const std::size_t end = fields.find('\0');
-  std::string field(fields.substr(0, end));
-  fields.remove_prefix(std::min(field.size() + 1, fields.size()));
-  return field;
-}
 
 std::uint32_t high(std::int64_t value) { return static_cast<std::uint64_t>(value) >> 32; }
 std::uint32_t low(std::int64_t value) { return static_cast<std::uint32_t>(value); }
@@ -136,6 +131,19 @@ void ProcessStream::take_definition(Definition what, const Event& fields) {
     case Definition::notice:
       definitions_.notices.push_back({static_cast<NoticeKind>(fields.call), std::string(text)});
       return;
+    case Definition::contract:
+      if (!text.empty()) {
+        definitions_.contracts.push_back(probe::take_contract(text));
+      }
+      return;
+    case Definition::function: {
+      Function function{fields.subject, take_field(text)};
+      while (!text.empty()) {
+        function.contracts.push_back(std::stoul(take_field(text)));
+      }
+      definitions_.functions.push_back(std::move(function));
+      return;
+    }
   }
   refuse_damage();
 }

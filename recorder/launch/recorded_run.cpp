@@ -76,6 +76,8 @@ void RecordedRun::take(ProcessId process, const Definitions& definitions) {
     append(all.threads, definitions.threads);
     append(all.resources, definitions.resources);
     append(all.variables, definitions.variables);
+    append(all.contracts, definitions.contracts);
+    append(all.functions, definitions.functions);
   }
   if (next_ != nullptr) {
     next_->take(process, definitions);

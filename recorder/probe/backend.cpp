@@ -2,6 +2,7 @@
 
 #include <utility>
 
+#include "recorder/probe/busy.hpp"
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
 
@@ -52,10 +53,21 @@ void journal_input(const Input& input, long result) {
                  input.buffers, used_size(input.buffers, result));
 }
 
+void observe(const Event& event) {
+  const BusyScope busy;
+  backend->observe(event);
+}
+
 void journal_injection(const Event& event) {
-  injection_landing = true;
-  clock_jump = {event.subject, 0, event.value, (event.detail & kHoldsSleeps) != 0};
-  event.data.copy(bytes_of(clock_jump.deadline).data(), sizeof(TimerId));
+  const auto cause = static_cast<Cause>(event.call);
+  has_injected = true;
+  injection_landing = injection_landing || (cause != Cause::hold && (event.detail & kRepeats) == 0);
+  parked_task = cause == Cause::hold && (event.detail & kReleases) == 0 ? event.subject : 0;
+  clock_jump = {};
+  if (cause == Cause::deadline) {
+    clock_jump = {event.subject, 0, event.value, (event.detail & kHoldsSleeps) != 0};
+    event.data.copy(bytes_of(clock_jump.deadline).data(), sizeof(TimerId));
+  }
   journal::write(event);
 }
 

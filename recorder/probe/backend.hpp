@@ -4,6 +4,7 @@
 #include <sys/socket.h>
 
 #include <ctime>
+#include <optional>
 #include <span>
 #include <string_view>
 
@@ -48,6 +49,7 @@ struct Transfer {
   std::string_view peer{};    // the name of the address that it is sent to
 
   [[nodiscard]] bool sending() const { return kind == EventKind::send; }
+  [[nodiscard]] bool may_block() const;
 };
 
 // An epoll_wait, or else a poll of descriptors.
@@ -77,6 +79,8 @@ inline epoll_event kernel_event(const Resource& resource, std::size_t place, std
 
 // Stands for getaddrinfo where a system call's number would be.
 inline constexpr long kNameLookup = 1000;
+// And for the seed of a runtime that shuffles its tasks.
+inline constexpr long kScheduleSeed = 1001;
 
 // An answer that depends only on how often the same was asked before.
 struct Input {
@@ -133,10 +137,11 @@ class Backend {
   // The program has been computing for a while, and is interrupted between two instructions.
   virtual void tick() = 0;
 
-  // From adapters: an observation, and the start of an event loop's turn, which returns the task
-  // to cancel now, or 0.
+  // From adapters.
   virtual void observe(const Event& event) = 0;
-  virtual TaskId begin_turn() = 0;
+  // An inject event that the adapter is to carry out now: before this task's step or, with 0,
+  // before a turn of the event loop.
+  virtual std::optional<Event> next_order(TaskId stepping) = 0;
   virtual void task_created(TaskId task, std::uint64_t lineage) = 0;
   virtual void stack_defined(StackId stack, std::uint64_t site) = 0;
 
@@ -152,6 +157,9 @@ class Backend {
 
 inline Backend* backend = nullptr;
 
+// For adapters.
+void observe(const Event& event);
+
 // For back ends.
 inline constexpr Event kYielded{.kind = EventKind::wait, .call = SYS_sched_yield};
 void journal_transfer(const Transfer& transfer, long result);
@@ -161,6 +169,12 @@ void journal_injection(const Event& event);
 
 // True from an injection until the program next waits: what is cancelled meanwhile is its doing.
 inline bool injection_landing = false;
+inline bool has_injected = false;
+// A cancel that reaches it is the injection's doing too.
+inline TaskId parked_task = 0;
+
+// From then on any value in memory may be a secret that the recording must not hold.
+inline bool has_read_private_file = false;
 
 // The latest injection that moved the clock. Timers that are not its concern keep the time that
 // they had left.
@@ -174,5 +188,7 @@ inline ClockJump clock_jump;
 
 // Set by an adapter, to add what its runtime knows to a hang.
 inline void (*describe_hang)() = nullptr;
+// And to report the objects that the running code can reach. Snapshot 0 chooses them.
+inline void (*describe_state)(std::uint32_t snapshot) = nullptr;
 
 }  // namespace halfdone::probe

@@ -26,7 +26,7 @@ class KernelBackend : public Backend, protected Pace {
   void deliver_signals() override;
   void tick() override;
   void observe(const Event& event) override;
-  TaskId begin_turn() override { return 0; }
+  std::optional<Event> next_order(TaskId /*stepping*/) override { return std::nullopt; }
   void task_created(TaskId /*task*/, std::uint64_t /*lineage*/) override {}
   void stack_defined(StackId /*stack*/, std::uint64_t /*site*/) override {}
   [[noreturn]] void diverge(std::string_view why) override;

@@ -51,6 +51,10 @@ long fork_process(const Syscall& call) {
 
 }  // namespace
 
+bool Transfer::may_block() const {
+  return (flags & MSG_DONTWAIT) == 0 && blocks(resource->descriptor);
+}
+
 long KernelBackend::execute(const Call& call) {
   Syscall once = call.syscall;
   switch (once.number) {
@@ -273,7 +277,7 @@ long KernelBackend::execute(const Transfer& transfer) {
   if (result != -EAGAIN && !unfinished(result)) {
     return result;
   }
-  if ((transfer.flags & MSG_DONTWAIT) != 0 || !blocks(resource.descriptor)) {
+  if (!transfer.may_block()) {
     if (result == -EAGAIN && threads::all().size() > 1) {
       scheduler_.yield();
     }

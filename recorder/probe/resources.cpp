@@ -17,13 +17,6 @@
 namespace halfdone::probe::resources {
 namespace {
 
-// Each sort counts by itself, so that one more file or print leaves a connection's id alone.
-enum class Sort : std::uint8_t { channel = 1, file, inherited };
-
-ResourceId make_id(Sort sort, std::uint32_t ordinal) {
-  return (ordinal << 2) | static_cast<ResourceId>(sort);
-}
-
 struct Table {
   std::vector<Resource*> by_descriptor;
   std::unordered_map<ResourceId, Resource*> by_id;

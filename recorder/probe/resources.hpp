@@ -18,6 +18,13 @@ enum class Content : std::uint8_t {
   hashed,  // a hash: only its owner may read it
 };
 
+// Each sort counts by itself, so that one more file or print leaves a connection's id alone.
+enum class Sort : std::uint8_t { object, channel, file, inherited };
+
+constexpr ResourceId make_id(Sort sort, std::uint32_t ordinal) {
+  return (ordinal << 2) | static_cast<ResourceId>(sort);
+}
+
 // A registration with epoll.
 struct Watch {
   ResourceId poller;

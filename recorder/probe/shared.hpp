@@ -33,7 +33,7 @@ struct alignas(4096) Slot {
 };
 
 inline constexpr std::size_t kReplayerAreaOffset = 4096;
-inline constexpr std::size_t kHeadSize = std::size_t{1} << 17;
+inline constexpr std::size_t kHeadSize = std::size_t{1} << 20;
 inline constexpr std::uint32_t kMaxProcesses = 1'000'000;
 
 constexpr std::size_t slot_offset(std::uint32_t process) {
@@ -50,7 +50,13 @@ enum class Definition : std::uint8_t {
   resource,       // call: type, subject: id, value: endpoint, data: name
   variable,       // data: NAME=value, or NAME alone if it is unset
   notice,         // call: kind, data: text
+  contract,       // data: as in contract_text.hpp
+  function,       // subject: id, data: name, then the position of each contract
 };
+
+constexpr std::int64_t pack(std::uint32_t high, std::uint32_t low) {
+  return static_cast<std::int64_t>((std::uint64_t{high} << 32) | low);
+}
 
 // Precedes the data of each event or definition, in a ring and in the log that a replay reads.
 struct [[gnu::packed]] Record {

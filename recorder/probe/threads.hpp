@@ -48,6 +48,7 @@ struct Thread {
   TaskId task = 0;
   std::vector<TaskId> outer_tasks;  // that started the running one eagerly
   std::uint32_t open_tasks = 0;
+  bool timers_first = false;  // its event loop runs a turn's timers before that turn's tasks
   bool loading_code = false;
   bool unlogged = false;  // inside a library call that is logged as a whole
   int* spawn_error = nullptr;

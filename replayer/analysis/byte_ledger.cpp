@@ -1,10 +1,10 @@
-#include "replayer/analysis/byte_ledger.hpp"
-
+// Messages on one connection, pipe or file. The baseline tells what a whole message or reply is.
 #include <fmt/core.h>
 
 #include <algorithm>
 #include <span>
 
+#include "replayer/analysis/ledger.hpp"
 #include "replayer/analysis/text.hpp"
 
 namespace halfdone {
@@ -45,11 +45,10 @@ Bytes bytes_of(Movements movements) {
 class ByteLedger {
  public:
   ByteLedger(const Operation& operation, const Timeline& injected, const ResourceLife& resource,
-             const Timeline& baseline, const ResourceLife& whole)
+             const ResourceLife& whole)
       : operation_(operation),
         injected_(injected),
         resource_(resource),
-        baseline_(baseline),
         whole_(whole),
         name_(injected.resource_name(resource.resource.id)) {
     const Movements all = resource.movements;
@@ -59,9 +58,9 @@ class ByteLedger {
     after_ = {cut, all.end()};
   }
 
-  [[nodiscard]] std::optional<Leak> find() const {
+  [[nodiscard]] std::optional<Entry> find() const {
     const Movements request = last_request();
-    std::optional<Leak> leak =
+    std::optional<Entry> leak =
         request.empty() || (is_file() && opened_it()) ? std::nullopt : torn(request);
     if (!leak && is_file()) {
       return torn_file();
@@ -73,7 +72,10 @@ class ByteLedger {
       leak = abandoned(request);
     }
     // Closing it before anything else uses it makes whatever was half done harmless.
-    return leak && !leak->effect.metAt && resource_.closed < injected_.hang ? std::nullopt : leak;
+    if (leak && !leak->effect.metAt && resource_.closed < injected_.hang) {
+      leak->effect.fate = Fate::closed;
+    }
+    return leak;
   }
 
  private:
@@ -84,14 +86,6 @@ class ByteLedger {
   [[nodiscard]] bool opened_it() const {
     return operation_.tasks.contains(resource_.opener) && resource_.opened >= operation_.began &&
            resource_.opened < operation_.landed;
-  }
-
-  // Whether this end is the one whose writes are requests.
-  [[nodiscard]] bool asks() const {
-    const Endpoint endpoint = resource_.resource.endpoint;
-    return endpoint == Endpoint::connected ||
-           (endpoint != Endpoint::accepted && !whole_.movements.empty() &&
-            whole_.movements.front().outgoing);
   }
 
   // The operation's last unbroken run of writes.
@@ -117,23 +111,6 @@ class ByteLedger {
             all.end()};
   }
 
-  // Where the operation ended in the baseline.
-  [[nodiscard]] EventIndex baseline_end() const {
-    const TaskId id =
-        operation_.landing.empty() ? operation_.anchor->task : operation_.landing.front()->task;
-    const TaskLife* task = baseline_.task_with_lineage(injected_.task(id)->task.lineage);
-    if (task == nullptr) {
-      return 0;
-    }
-    for (const auto& [timer_id, timer] : baseline_.timers) {
-      if (operation_.deadline != nullptr && operation_.deadline->owner == id &&
-          timer.owner == task->task.id && timer.ordinal == operation_.deadline->ordinal) {
-        return timer.ended;
-      }
-    }
-    return task->ended;
-  }
-
   // The first write that a task makes after the landing, other than in cleaning up.
   [[nodiscard]] const Movement* next_write() const {
     const auto found = std::ranges::find_if(after_, [&](const Movement& movement) {
@@ -146,37 +123,40 @@ class ByteLedger {
 
   [[nodiscard]] std::string author(const Movement& write) const {
     const TaskLife* task = injected_.task(write.task);
-    const Suspension* next = task != nullptr ? task->suspension_after(write.at) : nullptr;
+    StackId stack = injected_.stack_of_work(write.task, write.at);
     // The work may be a task that the program's own line only started.
     while (task != nullptr && injected_.task(task->task.parent) != nullptr &&
-           (next == nullptr || std::ranges::count(injected_.frames(next->stack), Origin::program,
-                                                  &Frame::origin) == 0)) {
+           std::ranges::count(injected_.frames(stack), Origin::program, &Frame::origin) == 0) {
       task = injected_.task(task->task.parent);
-      next = &task->suspension_by(write.at);
+      stack = task->suspension_by(write.at).stack;
     }
-    const std::string place = next != nullptr ? injected_.place(next->stack) : "";
+    const std::string place = injected_.place(stack);
     return !place.empty() ? place : task != nullptr ? "task " + task->task.name : "later work";
   }
 
-  [[nodiscard]] Leak leak(std::string kind, const Movement& from, std::string summary) const {
-    return {std::move(kind), {name_, std::move(summary), Fate::leaked, from.task, from.at}};
+  [[nodiscard]] Entry leak(std::string_view kind, const Movement& from, std::string summary) const {
+    return {kind,
+            {name_, std::move(summary), Fate::leaked, from.task, from.at, std::nullopt,
+             injected_.site_of_work(from.task, from.at)},
+            Weight::possible};
   }
 
   [[nodiscard]] const char* verb() const { return is_file() ? "wrote" : "sent"; }
 
-  [[nodiscard]] Leak part_written(const Movement& first, const Bytes& part,
+  [[nodiscard]] Entry part_written(const Movement& first, const Bytes& part,
                                   std::uint64_t whole) const {
-    Leak found = leak(
-        "torn-output", first,
+    Entry found = leak(
+        kind::kTornOutput, first,
         fmt::format("{} {} of {} to {}{}; the rest never followed", verb(), part.size,
                     count_of(whole, "byte"), name_, part.start.empty() ? "" : ", " + part.shown()));
-    found.certain = true;
+    found.weight = Weight::certain;
+    found.if_harmless = Fate::leaked;
     return found;
   }
 
-  [[nodiscard]] std::optional<Leak> torn(Movements request) const {
+  [[nodiscard]] std::optional<Entry> torn(Movements request) const {
     const Bytes sent = bytes_of(request);
-    const Bytes message = bytes_of(run_of(baseline_from(request.front()), true, baseline_end()));
+    const Bytes message = bytes_of(run_of(baseline_from(request.front()), true, operation_.whole.ended));
     if (&request.back() != &during_.back() || sent.size >= message.size) {
       return std::nullopt;
     }
@@ -190,7 +170,7 @@ class ByteLedger {
          (continued.size >= message.size - sent.size && continued.start.starts_with(rest)))) {
       return std::nullopt;
     }
-    Leak found = part_written(request.front(), sent, message.size);
+    Entry found = part_written(request.front(), sent, message.size);
     if (const Movement* next = next_write()) {
       found.effect.metAt = next->at;
       found.meeting = fmt::format("{} {} {} straight after that part", author(*next), verb(),
@@ -200,14 +180,14 @@ class ByteLedger {
   }
 
   // A file that the operation opened is one message, whenever its buffer was flushed.
-  [[nodiscard]] std::optional<Leak> torn_file() const {
+  [[nodiscard]] std::optional<Entry> torn_file() const {
     const std::uint64_t written = bytes_of(resource_.movements).size;
-    const std::uint64_t whole = bytes_of(run_of(whole_.movements, true, baseline_end())).size;
+    const std::uint64_t whole = bytes_of(run_of(whole_.movements, true, operation_.whole.ended)).size;
     if (!opened_it() || written >= whole || (written == 0 && !resource_.emptied)) {
       return std::nullopt;
     }
     const Movement opening{resource_.opened, true, resource_.opener};
-    Leak found = part_written(opening, {.size = written}, whole);
+    Entry found = part_written(opening, {.size = written}, whole);
     for (const auto& [id, other] : injected_.resources) {
       if (other.resource.name == resource_.resource.name && other.opened > operation_.landed &&
           other.opened < found.effect.metAt.value_or(resource_.closed)) {
@@ -217,7 +197,8 @@ class ByteLedger {
       }
     }
     const bool removed = resource_.closed != kNoEvent && !found.effect.metAt;
-    return removed ? std::nullopt : std::optional(found);
+    found.effect.fate = removed ? Fate::undone : Fate::leaked;
+    return found;
   }
 
   // Bytes count as taken once a task of the operation has run since they came.
@@ -230,7 +211,7 @@ class ByteLedger {
             }));
   }
 
-  [[nodiscard]] std::optional<Leak> unread(Movements request) const {
+  [[nodiscard]] std::optional<Entry> unread(Movements request) const {
     const Movements since(request.empty() ? during_.begin() : request.end(), during_.end());
     if (std::ranges::any_of(since, &Movement::outgoing)) {
       return std::nullopt;
@@ -239,10 +220,10 @@ class ByteLedger {
                             return was_taken(read);
                           }));
     const Movements arriving = run_of({taken.end(), after_.end()}, false);
-    if (!request.empty() && asks()) {
+    if (!request.empty() && whole_.asks()) {
       const Movements original = baseline_from(request.front());
       const Bytes reply =
-          bytes_of(run_of(original.subspan(run_of(original, true).size()), false, baseline_end()));
+          bytes_of(run_of(original.subspan(run_of(original, true).size()), false, operation_.whole.ended));
       if (bytes_of(taken).size >= reply.size) {
         return std::nullopt;
       }
@@ -256,14 +237,14 @@ class ByteLedger {
     return !taken.empty() && read_on ? std::optional(lost(taken, arriving.front())) : std::nullopt;
   }
 
-  [[nodiscard]] Leak stale(Movements request, Movements taken) const {
-    Leak found = leak(
-        "stale-reply", request.front(),
-        fmt::format("sent {} to {}; the reply was {} read\nthe connection stayed open",
+  [[nodiscard]] Entry stale(Movements request, Movements taken) const {
+    Entry found = leak(
+        kind::kStaleReply, request.front(),
+        fmt::format("sent {} to {}; the reply was {} read",
                     bytes_of(request).shown(), name_, taken.empty() ? "never" : "only partly"));
     const Movement* next = next_write();
     if (next == nullptr) {
-      found.kind = "leaked-resource";
+      found.kind = kind::kLeakedResource;
       return found;
     }
     found.effect.metAt = next->at;
@@ -277,14 +258,15 @@ class ByteLedger {
     return found;
   }
 
-  [[nodiscard]] Leak lost(Movements taken, const Movement& next) const {
-    Leak found =
-        leak("lost-input", taken.front(),
+  [[nodiscard]] Entry lost(Movements taken, const Movement& next) const {
+    Entry found =
+        leak(kind::kLostInput, taken.front(),
              fmt::format(
-                 "read {} from {}, and was cancelled before the rest\nthe connection stayed open",
+                 "read {} from {}, and was cancelled before the rest",
                  bytes_of(taken).shown(), name_));
     found.effect.task =
         operation_.landing.empty() ? operation_.anchor->task : operation_.landing.back()->task;
+    found.effect.site = injected_.site(operation_.landing.empty() ? operation_.anchor->stack : operation_.landing.back()->stack);
     found.effect.metAt = next.at;
     found.meeting =
         fmt::format("the next read began in the middle, at {}", quote_bytes(next.bytes));
@@ -292,20 +274,20 @@ class ByteLedger {
   }
 
   // A connection that the operation held and the baseline closes, which nothing uses any more.
-  [[nodiscard]] std::optional<Leak> abandoned(Movements request) const {
+  [[nodiscard]] std::optional<Entry> abandoned(Movements request) const {
     const bool opened = opened_it();
-    if ((!opened && request.empty()) || whole_.closed == kNoEvent || next_write() != nullptr) {
+    if ((!opened && request.empty()) || whole_.closed == kNoEvent || next_write() != nullptr ||
+ resource_.closed < injected_.hang) {
       return std::nullopt;
     }
-    return leak("leaked-resource",
+    return leak(kind::kLeakedResource,
                 opened ? Movement{resource_.opened, true, resource_.opener} : request.front(),
-                fmt::format("left its connection to {} open, and nothing used it again", name_));
+                fmt::format("held a connection to {}, and nothing used it again", name_));
   }
 
   const Operation& operation_;
   const Timeline& injected_;
   const ResourceLife& resource_;
-  const Timeline& baseline_;
   const ResourceLife& whole_;
   std::string name_;
   Movements during_;
@@ -314,10 +296,28 @@ class ByteLedger {
 
 }  // namespace
 
-std::optional<Leak> find_byte_leak(const Operation& operation, const Timeline& injected,
-                                   const ResourceLife& resource, const Timeline& baseline,
-                                   const ResourceLife& whole) {
-  return ByteLedger(operation, injected, resource, baseline, whole).find();
+void enter_bytes(Books& books) {
+  for (const auto& [id, resource] : books.injected.resources) {
+    const auto whole = books.baseline.resources.find(id);
+    if (resource.resource.type == ResourceType::object || whole == books.baseline.resources.end()) {
+      continue;
+    }
+    std::optional<Entry> entry = ByteLedger(books.operation, books.injected, resource, whole->second).find();
+    if (!entry) {
+      continue;
+    }
+    if (entry->effect.metAt) {
+      entry->weight = Weight::met;
+      entry->binds_others = true;
+      entry->if_harmless = Fate::kept;
+    } else if (books.operation.landing.empty()) {
+      entry->if_harmless.reset();
+    }
+    if (entry->has_leaked() && entry->kind != kind::kTornOutput) {
+      entry->effect.summary += "\nthe connection stayed open";
+    }
+    books.entries.push_back(std::move(*entry));
+  }
 }
 
 }  // namespace halfdone

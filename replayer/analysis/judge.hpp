@@ -13,6 +13,23 @@ struct Absence {
   std::string signature;   // how it fails when the task never runs at all
 };
 
+// What is known of an injection before its run.
+struct Question {
+  Injection injection;
+  Absence absence;
+  bool result_is_stable = false;             // the restarted call's, from one run to the next
+  const CallLife* acknowledgment = nullptr;  // that a hold checks, in the baseline
+  std::uint64_t worker = 0;                  // the lineage of the task that it parks
+};
+
+// The events between which an operation's objects are compared.
+struct Moments {
+  ProcessId process = 0;
+  EventIndex began = 0;
+  EventIndex over = kNoEvent;
+  Span whole;
+};
+
 // What one injected run shows, before any control.
 struct Judgement {
   enum class Kind : std::uint8_t { clean, leak, harm };
@@ -20,15 +37,26 @@ struct Judgement {
   Kind kind{};
   Outcome outcome;
   std::string reason;
-  Finding finding;       // unless it is clean; with no grade, injection or witness yet
+  std::vector<Effect> effects;
+  Finding finding;  // unless it is clean; with no grade or witness yet
+  Moments moments;
   bool went_on = false;  // as in Operation
   std::vector<std::uint32_t> cleanup_boundaries;
+  std::vector<std::string> cut_functions;
+  std::string suppression;  // the contract that set a finding aside, for people
+
+  // For a hold.
+  enum class Schedule : std::uint8_t { acknowledged, waited, neverAsked };
+  Schedule schedule{};
 };
 
 // Nothing if the injection did not happen.
 std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
-                               const Timeline& baseline, const Injection& injection,
-                               const Absence& absence);
+                               const Timeline& baseline, const Question& question);
+
+// Makes it clean if a suppression covers one of the calls that these tasks wait in.
+void apply_suppressions(Judgement& judgement, const Timeline& run,
+                        const std::vector<const Suspension*>& waits);
 
 // Whether two findings are the same bug.
 bool is_same_bug(const Finding& one, const Finding& other);

@@ -1,88 +1,96 @@
 #include "replayer/analysis/ledger.hpp"
 
-#include <fmt/core.h>
-
 #include <algorithm>
-#include <map>
-
-#include "replayer/analysis/byte_ledger.hpp"
 
 namespace halfdone {
 namespace {
 
-void find_thread_leaks(const Operation& operation, const Timeline& injected,
-                       const Timeline& baseline, std::vector<Leak>& leaks) {
-  // A pool's threads are stopped only once the tasks have ended.
-  if (std::ranges::any_of(injected.tasks,
-                          [](const auto& task) { return task.second.ended == kNoEvent; })) {
-    return;
-  }
-  for (const auto& [id, thread] : injected.threads) {
-    const auto before = baseline.threads.find(id);
-    if (operation.tasks.contains(thread.starter) && thread.started >= operation.began &&
-        thread.started < operation.landed && thread.ended == kNoEvent &&
-        before != baseline.threads.end() && before->second.ended != kNoEvent) {
-      leaks.push_back({.kind = "leaked-resource",
-                       .effect = {fmt::format("thread {}", id),
-                                  fmt::format("started thread {}, and never told it to stop", id),
-                                  Fate::leaked, thread.starter, thread.started},
-                       .certain = true});
+template <typename IsOwn>
+std::vector<const CallLife*> calls_from(const Timeline& timeline, EventIndex first, Roles roles,
+                                        IsOwn is_own) {
+  std::vector<const CallLife*> found;
+  for (const CallLife& call : timeline.calls_from(first)) {
+    if (call.has(roles) && call.has_returned() && !call.is_inner_part(roles) && is_own(call)) {
+      found.push_back(&call);
     }
   }
+  return found;
 }
 
-void find_task_leaks(const Operation& operation, const Timeline& injected, const Timeline& baseline,
-                     std::vector<Leak>& leaks) {
-  for (const TaskId id : operation.tasks) {
-    const TaskLife& task = *injected.task(id);
-    const TaskLife* before = baseline.task_with_lineage(task.task.lineage);
-    if (task.started() > operation.began && task.cancellable_from == kNoEvent &&
-        operation.settled != kNoEvent && task.ended > operation.settled && before != nullptr &&
-        before->ended != kNoEvent && before->outcome == TaskOutcome::returned) {
-      leaks.push_back(
-          {.kind = "broken-invariant",
-           .effect = {"task " + task.task.name,
-                      fmt::format("started task {}, which went on running", task.task.name),
-                      Fate::leaked, task.task.parent, task.started()}});
-    }
+// What a contract says stands unless the run shows harm.
+void apply_contracts(const Operation& operation, Entry& entry) {
+  const auto declares = [&](Role role) { return (operation.roles & roles_of(role)) != 0; };
+  const bool is_data = entry.kind == kind::kTornOutput || entry.kind == kind::kLostInput ||
+                       entry.kind == kind::kCancelAfterCommit;
+  const std::optional<Fate> declared =
+      is_data && declares(Role::transactional)             ? std::optional(Fate::undone)
+      : is_data && declares(Role::idempotent)              ? std::optional(Fate::completed)
+      : is_data && declares(Role::cancelPreservesProgress) ? std::optional(Fate::kept)
+      : is_data && declares(Role::cancelClosesResource)    ? std::optional(Fate::closed)
+      : !entry.ownership.empty() && declares(Role::waitOnlyCancellation)
+          ? std::optional(Fate::handedOver)
+          : std::nullopt;
+  if (declared && entry.has_leaked()) {
+    entry.if_harmless = declared;
+    entry.weight = std::max(entry.weight, Weight::rootCause);
   }
 }
 
 }  // namespace
 
-std::vector<Leak> find_leaks(const Operation& operation, const Timeline& injected,
-                             const Timeline& baseline) {
-  std::vector<Leak> leaks;
-  for (const auto& [id, resource] : injected.resources) {
-    const auto before = baseline.resources.find(id);
-    if (before != baseline.resources.end()) {
-      if (auto leak = find_byte_leak(operation, injected, resource, baseline, before->second)) {
-        leaks.push_back(std::move(*leak));
-      }
-    }
-  }
-  find_thread_leaks(operation, injected, baseline, leaks);
-  find_task_leaks(operation, injected, baseline, leaks);
-  std::ranges::stable_sort(leaks, {}, [](const Leak& leak) {
-    return std::pair(!leak.effect.metAt.has_value(), !leak.certain);
-  });
-  return leaks;
+bool Books::is_part(TaskId task, EventIndex at) const {
+  // A task that it started is all its own.
+  return operation.tasks.contains(task) && at >= operation.began &&
+         (at <= operation.over || injected.task(task)->started() > operation.began);
 }
 
-std::string_view remedy_for(std::string_view kind) {
-  static const std::map<std::string_view, std::string_view> remedies = {
-      {"stale-reply", "close the connection when a read is cancelled, or finish the read first"},
-      {"lost-input",
-       "keep what has been read where the next call finds it, or close the connection"},
-      {"torn-output",
-       "build the whole message before writing any of it, or close what was written to"},
-      {"leaked-resource",
-       "release it on every way out, cancellation included, and shield that clean-up"},
-  };
-  const auto found = remedies.find(kind);
-  return found != remedies.end()
-             ? found->second
-             : "undo or finish on cancellation whatever this call changed before that await";
+std::vector<const CallLife*> Books::own_calls(Roles roles) const {
+  return calls_from(injected, operation.began, roles,
+                    [&](const CallLife& call) { return is_part(call.task, call.ended); });
+}
+
+std::vector<const CallLife*> Books::own_calls_in_baseline(Roles roles) const {
+  const Span& whole = operation.whole;
+  const std::set<TaskId> tasks =
+      whole.task != 0 ? family_of(baseline, whole.task, whole.began, whole.ended) : std::set<TaskId>();
+  return calls_from(baseline, whole.began, roles, [&](const CallLife& call) {
+    return tasks.contains(call.task) && call.ended <= whole.ended;
+  });
+}
+
+Entry& Books::add(std::string_view kind, std::string resource, std::string summary, TaskId task,
+                  EventIndex at) {
+  return entries.emplace_back(Entry{kind,
+                                    {std::move(resource), std::move(summary), Fate::leaked, task, at,
+                                     std::nullopt, injected.site_of_work(task, at)}});
+}
+
+Entry& Books::add(std::string_view kind, const CallLife& call, std::string summary) {
+  Entry& entry = add(kind, call.object != 0 ? injected.resource_name(call.object) : call.name(),
+                     std::move(summary), call.task, call.started);
+  entry.effect.site = injected.site_of(call);
+  return entry;
+}
+
+std::vector<Entry> take_ledger(const Operation& operation, const Timeline& injected,
+                               const Timeline& baseline) {
+  Books books{operation, injected, baseline};
+  enter_bytes(books);
+  enter_tasks(books);
+  // Otherwise only a wait was given up, and the work goes on.
+  if (!operation.landing.empty()) {
+    for (const auto enter : {enter_system_resources, enter_permits, enter_wakeups, enter_items,
+                             enter_commits, enter_cleanup, enter_swallowing}) {
+      enter(books);
+    }
+  }
+  for (Entry& entry : books.entries) {
+    apply_contracts(operation, entry);
+  }
+  std::ranges::stable_sort(books.entries, {}, [](const Entry& entry) {
+    return std::pair(!entry.has_leaked(), entry.weight);
+  });
+  return std::move(books.entries);
 }
 
 }  // namespace halfdone

@@ -5,16 +5,6 @@
 namespace halfdone {
 namespace {
 
-// The injection is still landing until the loop next has nothing to do.
-EventIndex end_of_landing(const Timeline& timeline, const TaskLife& task, EventIndex injected) {
-  for (const Turn& turn : timeline.turns_of(task.task.thread)) {
-    if (turn.at > injected + 1 && timeline.events()[turn.at].detail != 0) {
-      return turn.at;
-    }
-  }
-  return kNoEvent;
-}
-
 const TimerLife* find_deadline(const Timeline& timeline, const Event& injection) {
   TimerId id = 0;
   injection.data.copy(reinterpret_cast<char*>(&id), sizeof id);
@@ -24,9 +14,8 @@ const TimerLife* find_deadline(const Timeline& timeline, const Event& injection)
 
 // A sleep that ends early may let the program get to cancels that it makes in any case.
 bool is_new(const CancelRequest& request, const Timeline& injected, const Timeline& baseline) {
-  const TaskLife* before = baseline.task_with_lineage(injected.task(request.task)->task.lineage);
-  return request.canceller != Canceller::task || before == nullptr ||
-         std::ranges::count(baseline.cancel_requests, before->task.id, &CancelRequest::task) == 0;
+  const TaskLife* before = baseline.counterpart(injected, request.task);
+  return request.canceller != Canceller::task || before == nullptr || before->cancels.empty();
 }
 
 // Whether the second request is the first one, handed down to the task that does the waiting.
@@ -83,6 +72,76 @@ EventIndex find_settled(const TaskLife& victim, EventIndex landed) {
   return victim.ended;
 }
 
+void note_cut_calls(Operation& operation, const Timeline& injected) {
+  for (const Suspension* wait : operation.landing) {
+    const auto end = std::ssize(operation.cut_calls);
+    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
+         call = call->outer) {
+      if (call->started >= operation.began) {
+        operation.cut_calls.insert(operation.cut_calls.begin() + end, call);
+      }
+    }
+  }
+  for (const Suspension* wait : operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
+    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
+         call = call->outer) {
+      operation.roles |= call->roles;
+    }
+  }
+}
+
+// A call that is cut off is over when it ends, even if its task goes on in the same step.
+EventIndex find_over(const Operation& operation, const Timeline& injected) {
+  if (operation.restarted != nullptr) {
+    return operation.restarted->ended;
+  }
+  const TaskLife& victim = *injected.task(operation.landing.back()->task);
+  const auto own = std::ranges::find(operation.cut_calls, victim.task.id, &CallLife::task);
+  const EventIndex settled = find_settled(victim, operation.landed);
+  if (own == operation.cut_calls.end() || injected.is_runtimes(**own) || (*own)->ended > settled) {
+    return settled;
+  }
+  // Unless the program's own lines around it have more to clean up.
+  const Suspension& last = victim.suspension_by(settled - 1);
+  return last.cleaning_up && last.at > (*own)->ended ? settled : (*own)->ended;
+}
+
+Span find_whole(const Operation& operation, const Timeline& injected, const Timeline& baseline) {
+  if (operation.restarted != nullptr) {
+    const CallLife* call = baseline.counterpart(injected, *operation.restarted);
+    return call != nullptr ? Span{call->task, call->started, call->ended} : Span{};
+  }
+  const TaskId id = (operation.landing.empty() ? operation.anchor : operation.landing.front())->task;
+  const TaskLife* task = baseline.counterpart(injected, id);
+  if (task == nullptr) {
+    return {};
+  }
+  if (operation.deadline != nullptr && operation.deadline->owner == id) {
+    for (const auto& [timer_id, timer] : baseline.timers) {
+      if (timer.owner == task->task.id && timer.ordinal == operation.deadline->ordinal) {
+        return {task->task.id, timer.set, timer.ended};
+      }
+    }
+  }
+  return {task->task.id, task->started(), task->ended};
+}
+
+bool closes_connection(const Operation& operation, const Timeline& injected) {
+  const auto in_cleanup = [&](EventIndex at) { return at > operation.landed && at <= operation.over; };
+  return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
+         std::ranges::any_of(injected.resources,
+                             [&](const auto& entry) {
+                               const ResourceLife& life = entry.second;
+                               return life.resource.type != ResourceType::file &&
+                                      in_cleanup(life.closed) && operation.tasks.contains(life.closer) &&
+                                      !life.movements.empty() && life.movements.front().at < operation.landed;
+                             }) ||
+         std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
+           return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
+                  operation.tasks.contains(call.task);
+         });
+}
+
 bool is_under_deadline(const Timeline& timeline, const Suspension& wait, EventIndex injected) {
   return std::ranges::any_of(timeline.timers, [&](const auto& entry) {
     const TimerLife& timer = entry.second;
@@ -106,7 +165,7 @@ void note_aftermath(Operation& operation, const Timeline& injected) {
   }
   std::ranges::sort(cleanup, {}, &Suspension::at);
   for (std::uint32_t index = 0; index < cleanup.size(); ++index) {
-    if (operation.cause == Cause::cancel ||
+    if ((operation.cause == Cause::cancel && operation.restarted == nullptr) ||
         is_under_deadline(injected, *cleanup[index], injected.injections.front())) {
       operation.cleanup_boundaries.push_back(index + 1);
     }
@@ -145,10 +204,21 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
                       .anchor = &named->suspension_by(at),
                       .began = named->started(),
                       .landed = at};
-  const EventIndex end = end_of_landing(injected, *named, at);
+  // The injection is still landing until the loop next has nothing to do.
+  const EventIndex end = operation.cause == Cause::hold ? named->suspension_by(at).resumed : injected.next_idle_turn(*named, at + 1);
   if (operation.cause == Cause::deadline) {
     operation.deadline = find_deadline(injected, injection);
     operation.began = operation.deadline != nullptr ? operation.deadline->set : at;
+  }
+  if ((injection.detail & kRestarts) != 0) {
+    const auto call = std::ranges::find(named->calls, injection.value, &CallLife::id);
+    if (call == named->calls.end()) {
+      return std::nullopt;
+    }
+    operation.restarted = *call;
+    operation.began = (*call)->started;
+    const auto next = std::ranges::upper_bound(named->calls, (*call)->ended, {}, &CallLife::started);
+    operation.afresh = next != named->calls.end() && !(*call)->has_returned() ? *next : nullptr;
   }
   operation.tasks = family_of(injected, named->task.id, operation.began, at);
   trace_landing(operation, injected, baseline, *named, end);
@@ -163,8 +233,12 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
         operation.began = std::min(operation.began, injected.task(suspension->task)->started());
       }
     }
-    operation.settled =
-        find_settled(*injected.task(operation.landing.back()->task), operation.landed);
+  }
+  note_cut_calls(operation, injected);
+  operation.whole = find_whole(operation, injected, baseline);
+  if (!operation.landing.empty()) {
+    operation.over = find_over(operation, injected);
+    operation.closes = closes_connection(operation, injected);
   }
   operation.forced = std::ranges::any_of(injected.injections, [&](EventIndex index) {
     return injected.events()[index].call == static_cast<std::uint16_t>(Cause::cancel);

@@ -7,20 +7,37 @@
 
 namespace halfdone {
 
+// A stretch of one task's life.
+struct Span {
+  TaskId task = 0;
+  EventIndex began = 0;
+  EventIndex ended = 0;
+};
+
 // The work that an injection cut off, in the injected run.
 struct Operation {
   Cause cause{};
   const TimerLife* deadline = nullptr;
+  const CallLife* restarted = nullptr;  // where only one call was cancelled
+  const CallLife* afresh = nullptr;
   // Where the cancellation landed, from the outermost task to the one that did the waiting. Empty
   // if a deadline passed and nothing was cancelled.
   std::vector<const Suspension*> landing;
   // Where the task that the injection names was waiting.
   const Suspension* anchor = nullptr;
   std::set<TaskId> tasks;
+  // Its calls that the cancellation landed in, outermost first.
+  std::vector<const CallLife*> cut_calls;
+  // What contracts say of those, and of the calls around it.
+  Roles roles = 0;
 
   EventIndex began = 0;
   EventIndex landed = 0;
-  EventIndex settled = kNoEvent;  // the clean-up was over
+  EventIndex over = kNoEvent;  // it had cleaned up
+  Span whole;  // the same operation in the baseline
+
+  // Whether its clean-up closed a connection that it had been using.
+  bool closes = false;
 
   // Whether it was ever cancelled with no canceller of the program's own behind it.
   bool forced = false;

@@ -35,21 +35,22 @@ std::vector<EventIndex> telling_failures(const Timeline& run, const Timeline& ba
 
 Outcome from_failure(const Timeline& run, EventIndex at) {
   const Event failure = run.events()[at];
+  const std::string signature = signature_of(run, failure);
   // It may be reported long after the task that raised it had ended.
   const auto first = std::ranges::find_if(run.failures, [&](EventIndex other) {
-    return signature_of(run, run.events()[other]) == signature_of(run, failure);
+    return signature_of(run, run.events()[other]) == signature;
   });
   const std::string place = run.place(failure.value);
   const std::string_view message = failure.data.substr(0, failure.data.find('\n'));
   return {Outcome::Kind::failed,
-          signature_of(run, failure),
+          signature,
           {place.empty() ? std::string(message) : fmt::format("{} raised {}", place, message)},
           *first};
 }
 
 }  // namespace
 
-Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline& baseline) {
+Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline& baseline, bool may_surface) {
   const Ending& own = run.process().ending;
   const bool as_before = own == baseline.process().ending;
   if (as_before && command == Ending{Ending::How::exited, 0}) {
@@ -57,7 +58,7 @@ Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline&
   }
   const std::vector<EventIndex> failures = telling_failures(run, baseline);
   const auto harmful =
-      std::ranges::find_if(failures, [&](EventIndex at) { return run.events()[at].detail == 0; });
+      std::ranges::find_if(failures, [&](EventIndex at) { return !may_surface || run.events()[at].detail == 0; });
   if (own.how == Ending::How::hung) {
     Outcome outcome{Outcome::Kind::hung, "hang", describe_hang(run), run.hang};
     if (harmful != failures.end()) {
@@ -69,11 +70,11 @@ Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline&
     return from_failure(run, *harmful);
   }
   const bool cancelled_whole = std::ranges::any_of(run.tasks, [&](const auto& entry) {
-    const TaskLife* before = baseline.task_with_lineage(entry.second.task.lineage);
+    const TaskLife* before = baseline.counterpart(run, entry.first);
     return entry.second.task.parent == 0 && entry.second.outcome == TaskOutcome::cancelled &&
            before != nullptr && before->outcome == TaskOutcome::returned;
   });
-  if (own.how != Ending::How::signalled && (!failures.empty() || cancelled_whole)) {
+  if (may_surface && own.how != Ending::How::signalled && (!failures.empty() || cancelled_whole)) {
     return {Outcome::Kind::surfaced, "surfaced"};
   }
   const std::string ending =

@@ -57,14 +57,23 @@ std::string describe_place(const Frame& frame, std::string_view directory) {
       path.remove_prefix(path.find('/', at + marker.size()) + 1);
     }
   };
-  if (frame.origin == Origin::library) {
+  if (frame.origin != Origin::program) {
     keep_after("-packages");
-  } else if (frame.origin == Origin::runtime) {
     keep_after("/lib/python");
   } else {
     path = relative_to(directory, path);
   }
   return fmt::format("{}:{}", path, frame.line);
+}
+
+std::string short_name(std::string_view function) {
+  const std::size_t last = function.rfind('.');
+  if (last == std::string_view::npos || last == 0) {
+    return std::string(function);
+  }
+  const std::string_view with_owner = function.substr(function.rfind('.', last - 1) + 1);
+  const char initial = with_owner[std::min(with_owner.find_first_not_of('_'), with_owner.size() - 1)];
+  return std::string(initial >= 'A' && initial <= 'Z' ? with_owner : function.substr(last + 1));
 }
 
 std::vector<Frame> library_frames(const std::vector<Frame>& stack) {

@@ -22,6 +22,9 @@ std::string_view relative_to(std::string_view directory, std::string_view path);
 // "redis/asyncio/connection.py:782": the path without the part that says where it is installed.
 std::string describe_place(const Frame& frame, std::string_view directory);
 
+// "Pool.get" for app.db.Pool.get, and "save" for app.main.<locals>.save
+std::string short_name(std::string_view function);
+
 // Of a stack that is innermost first: the innermost frame of each library between the runtime and
 // the program's own code.
 std::vector<Frame> library_frames(const std::vector<Frame>& stack);

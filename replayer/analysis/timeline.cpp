@@ -1,28 +1,10 @@
 #include "replayer/analysis/timeline.hpp"
 
-#include <fcntl.h>
-#include <fmt/core.h>
-#include <sys/syscall.h>
-
 #include <algorithm>
 
-#include "recorder/probe/hash.hpp"
 #include "replayer/analysis/text.hpp"
 
 namespace halfdone {
-
-struct Timeline::Cursor {
-  EventIndex index = 0;
-  ThreadId thread = 1;
-  Nanoseconds time = 0;
-  std::map<ThreadId, std::vector<TaskId>> running;
-  std::unordered_map<std::uint64_t, std::uint32_t> occurrences;
-  std::unordered_map<TaskId, std::uint32_t> timers_set;
-  std::unordered_map<TaskId, EventIndex> last_fired;            // of its timers
-  std::unordered_multimap<std::string_view, ResourceId> files;  // until they are removed
-
-  TaskId task() { return running[thread].empty() ? 0 : running[thread].back(); }
-};
 
 std::string_view TaskLife::state() const {
   return ended == kNoEvent
@@ -40,184 +22,6 @@ const Suspension* TaskLife::suspension_after(EventIndex index) const {
   return after == suspensions.end() ? nullptr : &*after;
 }
 
-Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
-    : recorded_(&process), ordinal_(std::ranges::count_if(run.processes, [&](const auto& entry) {
-        return entry.first < process.process.id && entry.second.process.tasks > 0;
-      })) {
-  for (const RecordedProcess* ancestor : run.fork_chain(process.process.id)) {
-    define(ancestor->definitions);
-  }
-  Cursor cursor;
-  for (; cursor.index < events().size(); ++cursor.index) {
-    const Event event = events()[cursor.index];
-    switch (event.kind) {
-      case EventKind::clock:
-        cursor.time = event.subject == CLOCK_MONOTONIC ? event.value : cursor.time;
-        break;
-      case EventKind::poll:
-        if (event.call != 0) {
-          turns_[cursor.thread].push_back({cursor.index, event.value > 0, cursor.time});
-        }
-        break;
-      case EventKind::threadSwitch:
-        cursor.thread = event.subject;
-        break;
-      case EventKind::threadStart:
-        threads[event.subject] = {cursor.index, cursor.task()};
-        break;
-      case EventKind::threadEnd:
-        threads[event.subject].ended = cursor.index;
-        break;
-      case EventKind::inject:
-        injections.push_back(cursor.index);
-        break;
-      case EventKind::failure:
-        failures.push_back(cursor.index);
-        break;
-      case EventKind::hang:
-        hang = cursor.index;
-        break;
-      default:
-        if (event.kind >= EventKind::taskStart) {
-          take_task_event(event, cursor);
-        } else {
-          take_resource_event(event, cursor);
-        }
-    }
-  }
-}
-
-void Timeline::define(const Definitions& definitions) {
-  for (const Stack& stack : definitions.stacks) {
-    stacks_[stack.id] = &stack;
-  }
-  for (const Task& task : definitions.tasks) {
-    defined_tasks_[task.id] = &task;
-  }
-  for (const Resource& resource : definitions.resources) {
-    resources[resource.id].resource = resource;
-  }
-}
-
-void Timeline::take_task_event(const Event& event, Cursor& cursor) {
-  if (event.kind == EventKind::timerSet) {
-    timers[event.subject] = {.owner = cursor.task(),
-                             .ordinal = cursor.timers_set[cursor.task()]++,
-                             .sleep = event.detail != 0,
-                             .set = cursor.index,
-                             .set_time = cursor.time,
-                             .deadline = event.value};
-    return;
-  }
-  if (event.kind == EventKind::timerFire || event.kind == EventKind::timerCancel) {
-    TimerLife& timer = timers[event.subject];
-    timer.ended = cursor.index;
-    timer.fired = event.kind == EventKind::timerFire;
-    if (timer.fired) {
-      cursor.last_fired[timer.owner] = cursor.index;
-    }
-    if (timer.fired && timer.sleep && !turns_[cursor.thread].empty()) {
-      turns_[cursor.thread].back().ends_sleep = true;
-    }
-    return;
-  }
-  const auto defined = defined_tasks_.find(event.subject);
-  if (event.kind == EventKind::taskStart && defined != defined_tasks_.end() &&
-      !tasks.contains(event.subject)) {
-    const Task& task = *defined->second;
-    tasks[task.id] = {.task = task, .suspensions = {{.at = cursor.index, .task = task.id}}};
-    by_lineage_[task.lineage] = task.id;
-    if (const auto parent = tasks.find(task.parent); parent != tasks.end()) {
-      parent->second.children.push_back(task.id);
-    }
-  }
-  const auto found = tasks.find(event.subject);
-  if (found == tasks.end()) {
-    return;
-  }
-  TaskLife& life = found->second;
-  if (event.kind == EventKind::resume) {
-    life.suspensions.back().resumed = cursor.index;
-    life.task.thread = cursor.thread;
-    cursor.running[cursor.thread].push_back(event.subject);
-  } else if (event.kind == EventKind::cancelRequest) {
-    const auto canceller = static_cast<Canceller>(event.detail);
-    if (canceller < Canceller::shutdown) {
-      life.cancellable_from = std::min(life.cancellable_from, earliest_arrival(event, cursor));
-    }
-    if (life.ended == kNoEvent) {
-      cancel_requests.push_back(
-          {cursor.index, event.subject, canceller, static_cast<std::uint32_t>(event.value)});
-    }
-  } else if (event.kind == EventKind::taskEnd) {
-    life.ended = cursor.index;
-    life.outcome = static_cast<TaskOutcome>(event.detail);
-    std::erase(cursor.running[cursor.thread], event.subject);
-  } else if (event.kind == EventKind::suspend) {
-    const auto stack = stacks_.find(event.value);
-    const std::uint64_t site = stack != stacks_.end() ? stack->second->site : 0;
-    life.suspensions.push_back({.at = cursor.index,
-                                .task = event.subject,
-                                .stack = static_cast<StackId>(event.value),
-                                .site = site,
-                                .occurrence = cursor.occurrences[probe::mix(site, event.subject)]++,
-                                .awaited = static_cast<TaskId>(event.detail),
-                                .cleaning_up = event.call != 0});
-    std::erase(cursor.running[cursor.thread], event.subject);
-  }
-}
-
-// A cancel that waits for a timer comes when it comes. One that waits for anything else may be
-// waiting for this very task to get that far.
-EventIndex Timeline::earliest_arrival(const Event& request, const Cursor& cursor) const {
-  const auto canceller = static_cast<Canceller>(request.detail);
-  if (const auto timer = timers.find(request.value);
-      canceller == Canceller::timer && timer != timers.end()) {
-    return timer->second.set;
-  }
-  const TaskLife* requester = canceller == Canceller::task ? task(request.value) : nullptr;
-  const auto fired = cursor.last_fired.find(request.value);
-  if (requester != nullptr && fired != cursor.last_fired.end() &&
-      fired->second > requester->suspensions.back().at) {
-    return requester->suspensions.back().at;
-  }
-  return cursor.index;
-}
-
-void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
-  if (event.kind == EventKind::fileChange) {
-    if (event.call == SYS_unlink || event.call == SYS_unlinkat) {
-      while (const auto file = cursor.files.extract(event.data)) {
-        resources[file.mapped()].closed = cursor.index;
-      }
-    }
-    return;
-  }
-  const auto found = resources.find(event.subject);
-  if (found == resources.end()) {
-    return;
-  }
-  ResourceLife& life = found->second;
-  const ResourceType type = life.resource.type;
-  const bool transfer = (event.kind == EventKind::send || event.kind == EventKind::receive) &&
-                        (type == ResourceType::stream || type == ResourceType::pipe) &&
-                        event.detail == 0;
-  if ((transfer || event.kind == EventKind::fileWrite) && event.value > 0) {
-    life.movements.push_back({cursor.index, event.kind != EventKind::receive, cursor.task(),
-                              event.data.substr(0, event.value),
-                              static_cast<std::uint64_t>(event.value)});
-  } else if (event.kind == EventKind::connect || event.kind == EventKind::fileOpen) {
-    life.opened = cursor.index;
-    life.opener = cursor.task();
-    life.emptied = event.kind == EventKind::fileOpen && (event.detail & (O_TRUNC | O_EXCL)) != 0;
-    cursor.files.emplace(life.resource.name, event.subject);
-  } else if (type != ResourceType::file &&
-             (event.kind == EventKind::close ||
-              (event.kind == EventKind::control && event.call == SYS_shutdown))) {
-    life.closed = std::min(life.closed, cursor.index);
-  }
-}
-
 std::vector<Frame> Timeline::frames(StackId stack) const {
   std::vector<Frame> found;
   for (auto entry = stacks_.find(stack); entry != stacks_.end();
@@ -231,6 +35,96 @@ std::string Timeline::place(StackId stack) const {
   const std::vector<Frame> all = frames(stack);
   const auto best = std::ranges::min_element(all, {}, &Frame::origin);
   return best == all.end() ? std::string() : describe_place(*best, process().command.directory);
+}
+
+std::string Timeline::site(StackId stack) const {
+  const Frame* best = nullptr;
+  for (auto entry = stacks_.find(stack); entry != stacks_.end() && (best == nullptr || best->origin == Origin::runtime);
+       entry = stacks_.find(entry->second->caller)) {
+    best = best == nullptr || entry->second->frame.origin != Origin::runtime ? &entry->second->frame : best;
+  }
+  return best != nullptr ? describe_place(*best, process().command.directory) : std::string();
+}
+
+std::string Timeline::site_of(const CallLife& call) const {
+  const StackId caller = stacks_.at(call.stack)->caller;
+  const TaskLife* own = task(call.task);
+  return site(caller != 0 ? caller : own != nullptr && own->started_by != 0 ? own->started_by : call.stack);
+}
+
+StackId Timeline::stack_of_work(TaskId id, EventIndex at) const {
+  const TaskLife* life = task(id);
+  if (life == nullptr) {
+    return 0;
+  }
+  const Suspension& last = life->suspension_by(at);
+  const auto after = std::ranges::upper_bound(life->sites, at, {}, &std::pair<EventIndex, StackId>::first);
+  if (after != life->sites.begin() && std::prev(after)->first > last.at) {
+    return std::prev(after)->second;
+  }
+  // The next await may lie far past the call that did it.
+  const CallLife* call = call_at(id, at);
+  const Suspension* next = life->suspension_after(at);
+  return call != nullptr && (next == nullptr || call->ended < next->at) ? call->stack
+         : next != nullptr ? next->stack : last.stack;
+}
+
+const TaskLife* Timeline::counterpart(const Timeline& other, TaskId id) const {
+  const TaskLife* theirs = other.task(id);
+  return theirs != nullptr ? task_with_lineage(theirs->task.lineage) : nullptr;
+}
+
+const CallLife* Timeline::counterpart(const Timeline& other, const CallLife& call) const {
+  const TaskLife* own = counterpart(other, call.task);
+  const auto is_same = [&](const CallLife& one) {
+    return one.site == call.site && one.occurrence == call.occurrence &&
+           one.task == (own != nullptr ? own->task.id : 0);
+  };
+  if (own == nullptr) {
+    const auto found = std::ranges::find_if(calls, is_same);
+    return found != calls.end() && call.task == 0 ? &*found : nullptr;
+  }
+  const auto found = std::ranges::find_if(own->calls, [&](const CallLife* one) { return is_same(*one); });
+  return found != own->calls.end() ? *found : nullptr;
+}
+
+bool Timeline::ends_normally(const Suspension& wait) const {
+  const std::vector<EventIndex>& cancels = task(wait.task)->cancels;
+  const auto cancel = std::ranges::upper_bound(cancels, wait.at);
+  return wait.resumed != kNoEvent && (cancel == cancels.end() || *cancel > wait.resumed);
+}
+
+const CallLife* Timeline::call_at(TaskId id, EventIndex at) const {
+  const TaskLife* life = task(id);
+  if (life == nullptr) {
+    return nullptr;
+  }
+  const auto after = std::ranges::upper_bound(life->calls, at, {}, &CallLife::started);
+  const CallLife* call = after != life->calls.begin() ? *std::prev(after) : nullptr;
+  while (call != nullptr && call->ended < at) {
+    call = call->outer;
+  }
+  return call;
+}
+
+bool Timeline::has_suspended_in(const CallLife& call) const {
+  const TaskLife* life = task(call.task);
+  const Suspension* next = life != nullptr ? life->suspension_after(call.started) : nullptr;
+  return next != nullptr && next->at < call.ended;
+}
+
+bool Timeline::is_runtimes(const CallLife& call) const {
+  return stacks_.at(call.stack)->frame.origin == Origin::runtime;
+}
+
+std::vector<const Contract*> Timeline::contracts_of(const CallLife& call, Role role) const {
+  std::vector<const Contract*> found;
+  for (const std::uint32_t index : call.function->contracts) {
+    if (index < contracts.size() && contracts[index]->role == role) {
+      found.push_back(contracts[index]);
+    }
+  }
+  return found;
 }
 
 const TaskLife* Timeline::task(TaskId id) const {
@@ -249,6 +143,13 @@ const std::vector<Turn>& Timeline::turns_of(ThreadId thread) const {
   return found != turns_.end() ? found->second : none;
 }
 
+EventIndex Timeline::next_idle_turn(const TaskLife& task, EventIndex after) const {
+  const std::vector<Turn>& turns = turns_of(task.task.thread);
+  const auto found = std::find_if(std::ranges::upper_bound(turns, after, {}, &Turn::at), turns.end(),
+                                  [&](const Turn& turn) { return events()[turn.at].detail != 0; });
+  return found != turns.end() ? found->at : kNoEvent;
+}
+
 std::vector<const TaskLife*> Timeline::woken_by(const Movement& read) const {
   // A protocol's callbacks may take this many turns to wake the task that waits for the bytes.
   constexpr int kWakeTurns = 3;
@@ -264,7 +165,7 @@ std::vector<const TaskLife*> Timeline::woken_by(const Movement& read) const {
       break;
     }
     const TaskLife* resumed =
-        event.kind == EventKind::resume && turns > 0 ? task(event.subject) : nullptr;
+        event.kind == EventKind::resume && (turns > 0 || event.call != 0) ? task(event.subject) : nullptr;
     if (resumed != nullptr && resumed->suspension_by(at).at < read.at) {
       woken.push_back(resumed);
     }
@@ -279,6 +180,9 @@ std::string Timeline::resource_name(ResourceId id) const {
   }
   const Resource& resource = found->second.resource;
   if (!resource.name.empty()) {
+    if (resource.type == ResourceType::object) {
+      return resource.name;
+    }
     if (resource.type == ResourceType::file) {
       return std::string(relative_to(process().command.directory, resource.name));
     }

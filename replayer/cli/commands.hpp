@@ -18,6 +18,8 @@ struct Options {
   std::string output;
   std::string json;
   std::vector<std::string> command;
+  std::vector<std::string> operations;
+  std::string contracts;
   std::size_t finding = 0;
   std::string cancel_at;
   std::size_t process = 0;

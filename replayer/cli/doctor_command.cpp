@@ -26,7 +26,7 @@ std::string try_recording(const std::vector<std::string>& command, bool wants_ta
     Launch launch{.command = find_command(command)};
     launch.standard_streams.fill(nowhere());
     RecordedRun run;
-    record_baseline(launch, run);
+    record_baseline(launch, {Detail::calls}, run);
     for (const Notice& notice : run.notices()) {
       if (notice.kind == NoticeKind::unfollowed) {
         return notice.text;

@@ -14,7 +14,9 @@
 #include "replayer/cli/report.hpp"
 #include "replayer/cli/run_summary.hpp"
 #include "replayer/cli/terminal.hpp"
+#include "replayer/explore/contract_file.hpp"
 #include "replayer/explore/explorer.hpp"
+#include "replayer/explore/targets.hpp"
 #include "replayer/runs/relaunch.hpp"
 
 namespace halfdone::cli {
@@ -54,6 +56,32 @@ std::optional<std::string> why_unusable(const RecordedRun& baseline) {
   return std::nullopt;
 }
 
+std::vector<Contract> contracts_for(const Command& command, const Options& options) {
+  const auto file = options.contracts.empty() ? find_contract_file(command) : options.contracts;
+  std::vector<Contract> contracts = file ? read_contract_file(*file) : std::vector<Contract>();
+  for (const std::string& operation : options.operations) {
+    const Contract contract{.role = Role::restartable, .name = function_name(operation), .source = std::string(kOpOption)};
+    if (std::ranges::count(contracts, contract) == 0) {
+      contracts.push_back(contract);
+    }
+  }
+  return contracts;
+}
+
+// A plain recording has no calls in it, so they are gathered from its replay.
+RecordedRun with_detail(RecordedRun given, const std::vector<Contract>& contracts) {
+  const Survey survey{std::max(given.run.survey.detail, Detail::calls), contracts};
+  if (survey == given.run.survey || why_unusable(given)) {
+    return given;
+  }
+  try {
+    return resurvey(std::move(given), survey);
+  } catch (const std::runtime_error& error) {
+    throw std::runtime_error(fmt::format(
+        "the recording does not replay here, so explore its command instead: {}", error.what()));
+  }
+}
+
 void show_progress(const Progress& progress) {
   show_status(fmt::format("halfdone: {} of {}, {}", progress.done,
                           count_of(progress.planned, "injection"),
@@ -66,8 +94,13 @@ Explored explore(const RecordedRun& baseline, Launch launch, const Options& opti
   }
   Explorer explorer(baseline,
                     {options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive});
+  if (!explorer.timelines().empty()) {
+    require_matches(baseline.run.survey.contracts, explorer.timelines());
+  }
   if (explorer.planned() == 0) {
-    return {{.shortfall = "nothing to inject: the command ran no asyncio task that waits"}};
+    return {{.shortfall = options.operations.empty() || explorer.timelines().empty()
+                              ? "nothing to inject: the command ran no task that waits"
+                              : "nothing to inject: each call that --op names fails, never ends, or is declared not restartable"}};
   }
   launch.standard_streams.fill(nowhere());
   LiveRunner runner(baseline, std::move(launch));
@@ -89,8 +122,7 @@ int status_of(const Exploration& exploration) {
   if (std::ranges::count(exploration.findings, Grade::confirmed, &Finding::grade) > 0) {
     return kFinding;
   }
-  return exploration.shortfall.empty() && tally(exploration).inconclusive == 0 ? kNoFinding
-                                                                               : kNoFullAnswer;
+  return is_full_answer(exploration) ? kNoFinding : kNoFullAnswer;
 }
 
 }  // namespace
@@ -127,21 +159,30 @@ int explore_command(const Options& options) {
     launch.standard_streams[1] = STDERR_FILENO;
   }
 
+  const std::vector<Contract> contracts = contracts_for(launch.command, options);
+
   RecordingFile file(output_path(options));
   const auto sink = file.sink_for(0);
   interrupt::install();
   const OrphanKeeper orphans;
   RecordedRun fresh(RecordedRun::Keep::everything, sink.get());
   if (options.file.empty()) {
-    record_baseline(launch, fresh);
+    record_baseline(launch, {Detail::checks, contracts}, fresh);
   } else {
+    given = with_detail(std::move(given), contracts);
     given.copy_to(*sink);
   }
   const RecordedRun& baseline = options.file.empty() ? fresh : given;
   say_notices(baseline.notices());
   say_hangs(baseline);
 
-  const Explored explored = explore(baseline, launch, options);
+  Explored explored;
+  try {
+    explored = explore(baseline, launch, options);
+  } catch (...) {
+    file.discard();
+    throw;
+  }
   const Exploration& exploration = explored.exploration;
   for (std::size_t index = 0; index < explored.witnesses.size(); ++index) {
     explored.witnesses[index]->copy_to(*file.sink_for(exploration.findings[index].witness));
@@ -154,7 +195,6 @@ int explore_command(const Options& options) {
     file.finish();
     context.sources = Reader(file.path()).sources();
   }
-  std::ranges::for_each(explored.remarks, say);
   std::cerr << report(exploration, context);
   if (!options.json.empty()) {
     write_json(options.json, baseline, exploration);

@@ -5,7 +5,8 @@
 #include <nlohmann/json.hpp>
 
 #include "recorder/launch/descriptor.hpp"
-#include "replayer/analysis/ledger.hpp"
+#include "replayer/analysis/in_flight.hpp"
+#include "replayer/analysis/kinds.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/cli/report.hpp"
 #include "replayer/explore/boundaries.hpp"
@@ -28,8 +29,21 @@ Json of_frame(const Frame& frame) {
   return {{"file", frame.file}, {"line", frame.line}, {"function", frame.function}};
 }
 
-Json of_leak(const Effect& leak) {
-  return {{"resource", leak.resource}, {"summary", leak.summary}, {"fate", name_of(leak.fate)}};
+Json of_effect(const Effect& effect) {
+  return {{"resource", effect.resource}, {"summary", effect.summary}, {"fate", name_of(effect.fate)},
+          {"task", effect.task}, {"site", effect.site}};
+}
+
+Json of_step(const Step& step) { return {{"what", step.what}, {"site", step.site}}; }
+
+Json of_difference(const Difference& difference) {
+  const auto value = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
+  return {{"path", difference.path}, {"before", value(difference.before)}, {"after", value(difference.after)}, {"now", value(difference.now)}};
+}
+
+Json of_requirement(const Requirement& requirement) {
+  return {{"requirement", requirement.text}, {"grade", name_of(requirement.grade)},
+          {"schedules", requirement.schedules}, {"limit", requirement.limit}};
 }
 
 Json of_finding(const Finding& finding) {
@@ -37,10 +51,13 @@ Json of_finding(const Finding& finding) {
           {"grade", name_of(finding.grade)},
           {"injection", finding.injection.id},
           {"stack", list_of(finding.stack, of_frame)},
-          {"leaks", list_of(finding.leaks, of_leak)},
+          {"leaks", list_of(finding.leaks, of_effect)},
+{"effects", list_of(finding.effects, of_effect)},
+{"state", list_of(finding.state, of_difference)},
+{"ownership", list_of(finding.ownership, of_step)},
           {"circumstance", finding.circumstance},
           {"harm", finding.harm},
-          {"remedy", remedy_for(finding.kind)},
+          {"remedy", kind::remedy_for(finding.kind)},
           {"shown_by", finding.shownBy}};
 }
 
@@ -48,8 +65,10 @@ Json of_verdict(const Verdict& verdict) {
   return {{"id", verdict.injection.id},
           {"cause", name_of(verdict.injection.cause)},
           {"moment", name_of(verdict.injection.moment)},
+          {"restart", verdict.injection.restart},
           {"grade", name_of(verdict.grade)},
-          {"reason", verdict.reason}};
+          {"reason", verdict.reason},
+          {"effects", list_of(verdict.effects, of_effect)}};
 }
 
 Json of_process(const std::pair<const ProcessId, RecordedProcess>& entry) {
@@ -71,6 +90,7 @@ void write_boundaries(std::ostream& out, const std::list<Timeline>& timelines) {
   const char* separator = "\n    ";
   for (const Timeline& timeline : timelines) {
     std::unordered_map<StackId, std::string> stacks;
+    InFlight in_flight(timeline);
     for (const Boundary& boundary : list_boundaries(timeline)) {
       std::string& stack = stacks[boundary.stack];
       if (stack.empty()) {
@@ -78,7 +98,8 @@ void write_boundaries(std::ostream& out, const std::list<Timeline>& timelines) {
       }
       out << std::exchange(separator, ",\n    ") << R"({"id":")" << boundary.id << R"(","process":)"
           << boundary.process << R"(,"task":)" << boundary.task << R"(,"latent":)" << std::boolalpha
-          << boundary.latent << R"(,"stack":)" << stack << '}';
+          << boundary.latent << R"(,"stack":)" << stack << R"(,"effects":)"
+ << text_of(list_of(in_flight.at(boundary.task, boundary.event), of_effect)) << '}';
     }
   }
 }
@@ -112,6 +133,8 @@ void write_json(const std::string& path, const RecordedRun& baseline,
         {"inconclusive", runs.inconclusive},
         {"skipped", exploration.skipped}}},
       {"shortfall", exploration.shortfall.empty() ? Json() : Json(exploration.shortfall)},
+      {"requirements", list_of(exploration.requirements, of_requirement)},
+      {"remarks", exploration.remarks},
       {"command", baseline.run.command.arguments},
       {"ending", describe_ending(baseline.run.ending)},
       {"notices", list_of(baseline.notices(), [](const Notice& notice) { return notice.text; })},

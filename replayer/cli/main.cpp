@@ -123,6 +123,12 @@ Subcommand add_explore(CLI::App& top, Options& options) {
                  "The recording (default: one is kept if there is a finding)")
       ->type_name("FILE");
   add_json(app, options);
+  app.add_option("--op", options.operations,
+                 "Only cancel calls of this function, and make each afresh; a glob, and repeatable")
+      ->type_name("FUNCTION")
+      ->allow_extra_args(false);
+  app.add_option("--contracts", options.contracts, "Read these (default: the nearest halfdone.toml)")
+      ->type_name("FILE");
   app.add_option("-j,--jobs", options.jobs,
                  "Runs side by side, where they share no server (default: all cores)")
       ->type_name("N")
@@ -144,6 +150,7 @@ Subcommand add_explore(CLI::App& top, Options& options) {
 
 Examples:
   halfdone explore -- pytest tests/test_cache.py
+  halfdone explore --op 'shop.cache.Client.*' -- pytest tests/test_cache.py
   halfdone explore --live -o cache.halfdone -- python program.py)");
   return {&app, explore_command, kFailed, true};
 }

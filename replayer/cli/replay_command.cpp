@@ -62,7 +62,7 @@ int replay_exactly(const Reader& reader, const Options& options, RunId id, Proce
   const OrphanKeeper orphans;
   RecordedRun replayed;
   const Ending ending =
-      replay(launch, !options.command.empty(), recorded, process, file == nullptr, replayed);
+      replay(launch, recorded, process, {.launched = !options.command.empty(), .outcome_only = file == nullptr}, replayed);
   save(file.get(), replayed);
   say_notices(replayed.notices());
   const Ending& original = chain.back()->process.ending;

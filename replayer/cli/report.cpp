@@ -6,7 +6,8 @@
 #include <map>
 #include <sstream>
 
-#include "replayer/analysis/ledger.hpp"
+#include "replayer/analysis/kinds.hpp"
+#include "replayer/analysis/state.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/cli/terminal.hpp"
 
@@ -51,10 +52,14 @@ std::string describe_stack(const Finding& finding, const std::vector<SourceFile>
   }
   std::string text;
   for (const auto& [place, what] : shown) {
-    text += fmt::format("  {:>12}  {:<{}}  {}\n", text.empty() ? "cancelled at" : "from", place,
+    text += fmt::format("  {:>12}  {:<{}}  {}\n", !text.empty() ? "from" : finding.kind == kind::kPublishAfterAck ? "parked at" : finding.ownership.empty() || finding.injection.cause == Cause::cancel ? "cancelled at" : "gave up at", place,
                         width, what);
   }
   return text;
+}
+
+std::string describe_effect(const Effect& effect) {
+  return effect.site.empty() ? effect.summary : fmt::format("{} {}", effect.site, effect.summary);
 }
 
 std::string describe_finding(const Finding& finding, std::size_t number, std::size_t injections,
@@ -65,14 +70,51 @@ std::string describe_finding(const Finding& finding, std::size_t number, std::si
   text += describe_stack(finding, context.sources, context.directory);
   text += row("", {finding.circumstance});
   std::vector<std::string> leaks;
-  std::ranges::transform(finding.leaks, std::back_inserter(leaks), &Effect::summary);
+  std::ranges::transform(finding.leaks, std::back_inserter(leaks), describe_effect);
   text += row("half done", leaks);
+  std::vector<std::string> state;
+  for (const Difference& difference : finding.state) {
+    if (const std::string line = describe_difference(difference); std::ranges::count(leaks, line) == 0) {
+      state.push_back(line);
+    }
+  }
+  text += row("state", state);
+  std::vector<std::string> path;
+  for (const Step& step : finding.ownership) {
+    path.push_back(fmt::format("{}. {}{}", path.size() + 1, step.what, step.site.empty() ? "" : " at " + step.site));
+  }
+  text += row("ownership", path);
   text += row("then", finding.harm);
-  text += row("to fix", {std::string(remedy_for(finding.kind))});
+  text += row("to fix", {std::string(kind::remedy_for(finding.kind))});
   text +=
       row("run it",
           {shell_words({"halfdone", "replay", context.file, "--finding", std::to_string(number)})});
   return text + "\n";
+}
+
+std::string describe_requirement(const Requirement& requirement) {
+  return fmt::format("requirement ({}): {}\n{}{}\n",
+                     requirement.grade == Grade::clean       ? "kept"
+                     : requirement.grade == Grade::confirmed ? "broken"
+                                                             : "inconclusive",
+                     requirement.text, row("schedules", {requirement.schedules}), row("limit", {requirement.limit}));
+}
+
+// Why the clean runs were clean.
+std::string describe_fates(const Exploration& exploration) {
+  std::map<Fate, std::size_t> counts;
+  for (const Verdict& verdict : exploration.verdicts) {
+    for (const Effect& effect : verdict.effects) {
+      counts[effect.fate] += verdict.grade == Grade::clean && effect.fate != Fate::leaked ? 1 : 0;
+    }
+  }
+  std::vector<std::string> parts;
+  for (const auto& [fate, count] : counts) {
+    if (count > 0) {
+      parts.push_back(fmt::format("{} {}", count, name_of(fate)));
+    }
+  }
+  return parts.empty() ? "" : fmt::format("  effects cut off in clean runs: {}\n", fmt::join(parts, ", "));
 }
 
 std::string describe_doubts(const Exploration& exploration) {
@@ -114,11 +156,19 @@ Tally tally(const Exploration& exploration) {
           count(Grade::suspected), count(Grade::inconclusive)};
 }
 
+bool is_full_answer(const Exploration& exploration) {
+  return exploration.shortfall.empty() && tally(exploration).inconclusive == 0 &&
+         std::ranges::count(exploration.requirements, Grade::inconclusive, &Requirement::grade) == 0;
+}
+
 std::string report(const Exploration& exploration, const Context& context) {
   const Tally runs = tally(exploration);
   std::string text;
   for (std::size_t index = 0; index < exploration.findings.size(); ++index) {
     text += describe_finding(exploration.findings[index], index + 1, runs.total, context);
+  }
+  for (const Requirement& requirement : exploration.requirements) {
+    text += describe_requirement(requirement);
   }
   if (runs.total > 0) {
     const std::size_t findings = exploration.findings.size();
@@ -128,14 +178,21 @@ std::string report(const Exploration& exploration, const Context& context) {
                         count_of(exploration.boundaries.size(), "boundary"), runs.clean,
                         runs.confirmed, runs.suspected, runs.inconclusive);
   }
+  text += describe_fates(exploration);
   text += describe_doubts(exploration);
+  for (const std::string& remark : exploration.remarks | std::views::take(kMostReasons)) {
+    text += fmt::format("  {}\n", remark);
+  }
+  if (exploration.remarks.size() > kMostReasons) {
+    text += fmt::format("  and {} more such remarks, which --json lists\n", exploration.remarks.size() - kMostReasons);
+  }
   if (exploration.skipped > 0) {
     text += fmt::format("  {} more left out as repeats or dead ends; --exhaustive tries them too\n",
                         exploration.skipped);
   }
-  if (!exploration.shortfall.empty() || (runs.inconclusive > 0 && runs.confirmed == 0)) {
+  if (!exploration.shortfall.empty() || (!is_full_answer(exploration) && runs.confirmed == 0)) {
     text += fmt::format("no full answer: {}\n", exploration.shortfall.empty()
-                                                    ? "an inconclusive run is no pass"
+                                                    ? (runs.inconclusive > 0 ? "an inconclusive run is no pass" : "a requirement could not be checked")
                                                     : exploration.shortfall);
   }
   return printable(text);

@@ -15,6 +15,7 @@ struct Tally {
 };
 
 Tally tally(const Exploration& exploration);
+bool is_full_answer(const Exploration& exploration);
 
 struct Context {
   std::string file;       // the recording, as the user would type it

@@ -4,6 +4,7 @@
 #include <algorithm>
 #include <iostream>
 
+#include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/outcome.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/cli/commands.hpp"
@@ -63,6 +64,7 @@ std::string describe_process(const Timeline& timeline, const std::vector<SourceF
             life.task.parent != 0 ? fmt::format(", child of {}", life.task.parent) : "",
             count_of(life.suspensions.size() - 1, "suspension"), life.state());
       });
+  InFlight in_flight(timeline);
   text += table(fmt::format("boundaries of process {}", process), list_boundaries(timeline),
                 [&](const Boundary& boundary) {
                   const std::vector<Frame> frames = timeline.frames(boundary.stack);
@@ -73,9 +75,13 @@ std::string describe_process(const Timeline& timeline, const std::vector<SourceF
                                             quote_bytes(event.data.substr(0, event.value))
                       : own != frames.end() ? source_line(sources, *own)
                                             : "";
-                  return fmt::format("{}  {:<8}  task {:<3} {:<20} {}", boundary.id,
+                  std::string row = fmt::format("{}  {:<8}  task {:<3} {:<20} {}", boundary.id,
                                      boundary.latent ? "latent" : "observed", boundary.task,
                                      timeline.place(boundary.stack), what);
+                  for (const Effect& effect : in_flight.at(boundary.task, boundary.event)) {
+                    row += fmt::format("\n{:<12}in flight: {}", "", effect.summary);
+                  }
+                  return row;
                 });
   return text;
 }

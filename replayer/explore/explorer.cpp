@@ -6,8 +6,12 @@
 #include <thread>
 
 #include "recorder/launch/interrupt.hpp"
+#include "replayer/analysis/acknowledgment.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/explore/boundaries.hpp"
+#include "replayer/explore/comparison.hpp"
+#include "replayer/explore/hold_plan.hpp"
+#include "replayer/explore/targets.hpp"
 
 namespace halfdone {
 namespace {
@@ -19,50 +23,102 @@ bool must_stop(const LiveRunner& runner) {
   return interrupt::received() != 0 || (stop_at && std::chrono::steady_clock::now() > *stop_at);
 }
 
-// One deadline that leads to the same harm is one bug, at whichever await it lands.
-auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
-  const Finding& finding = judgement.finding;
-  const std::string harm = judgement.outcome.kind == Outcome::Kind::hung
-                               ? finding.harm.back()
-                               : judgement.outcome.signature;
-  return std::tuple(planned.trigger.task, planned.trigger.timer, finding.kind + harm);
+bool is_picked(const PlannedInjection& planned) {
+  return planned.injection.restart && !planned.call->has(roles_of(Role::restartable));
 }
 
 }  // namespace
 
-Explorer::Explorer(const RecordedRun& baseline, const ExploreOptions& options) : options_(options) {
+Explorer::Explorer(const RecordedRun& baseline, const ExploreOptions& options)
+    : baseline_(baseline), options_(options) {
   for (const auto& [id, process] : baseline.processes) {
     if (process.process.tasks == 0) {
       continue;
     }
     const Timeline& timeline = timelines_.emplace_back(baseline, process);
+    for (const CallLife* call : is_limited_by_op(timeline) ? std::vector<const CallLife*>()
+                                                           : acknowledgments_in(timeline, options.exhaustive)) {
+      later_.push_back({&timeline, plan_hold_control(timeline, *call), true});
+      promises_.try_emplace({id, call->started}, describe_requirement(timeline, *call));
+    }
     Plan plan = plan_injections(timeline, options.exhaustive);
     result_.exploration.skipped += plan.skipped;
-    std::set<std::string, std::less<>> used;
-    for (PlannedInjection& planned : plan.injections) {
-      used.insert(planned.injection.id.substr(0, planned.injection.id.find('-')));
-      queue_.push_back({&timeline, std::move(planned)});
-    }
-    for (Boundary& boundary : list_boundaries(timeline)) {
-      if (used.contains(boundary.id)) {
-        result_.exploration.boundaries.push_back(std::move(boundary));
-      }
+    enqueue(timeline, std::move(plan.injections));
+  }
+}
+
+void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> injections) {
+  std::unordered_map<const CallLife*, Work*> gates;
+  for (PlannedInjection& planned : injections) {
+    if (is_picked(planned)) {
+      Work*& gate = gates[planned.call];
+      gate = gate != nullptr ? gate : &later_.emplace_back(Work{&timeline, planned, true});
+      gate->behind.push_back(std::move(planned));
+    } else {
+      (planned.injection.cause == Cause::deadline ? queue_ : later_).push_back({&timeline, std::move(planned)});
     }
   }
 }
 
 Explored Explorer::explore(LiveRunner& runner,
                            const std::function<void(const Progress&)>& show) && {
-  for (const Timeline& timeline : timelines_) {
-    const auto first = std::ranges::find(queue_, &timeline, &Work::baseline);
-    const auto failure = first != queue_.end()
-                             ? Examiner(runner, timeline).control_failure(first->planned.thread, {})
-                             : std::nullopt;
-    if (failure && !must_stop(runner)) {
-      return std::move(*this).give_up("the program fails when it is run again with no injection: " +
-                                      *failure);
+  if (const auto failure = run_first_controls(runner); failure && !must_stop(runner)) {
+    return std::move(*this).give_up("the program fails when it is run again with no injection: " +
+                                    *failure);
+  }
+  sweep(runner, show);
+  for (Work& work : std::exchange(later_, {})) {
+    if (!is_picked(work.planned) || !handled_functions_.contains(work.planned.call->name())) {
+      queue_.push_back(std::move(work));
     }
   }
+  sweep(runner, show);
+  if (!queue_.empty()) {
+    result_.exploration.shortfall =
+        fmt::format("{} with {} still to try",
+                    interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
+                    count_of(queue_.size(), "injection"));
+  }
+  explain_findings(runner);
+  return std::move(*this).finish();
+}
+
+Explored Explorer::give_up(const std::string& why) && {
+  queue_.insert(queue_.end(), later_.begin(), later_.end());
+  for (const Work& work : queue_) {
+    for (const PlannedInjection& planned : work.is_gate ? work.behind : std::vector{work.planned}) {
+      result_.exploration.verdicts.push_back({planned.injection, Grade::inconclusive, why});
+    }
+  }
+  result_.exploration.shortfall = why;
+  promises_.clear();
+  return std::move(*this).finish();
+}
+
+// They also show which calls give the same result in every run.
+std::optional<std::string> Explorer::run_first_controls(LiveRunner& runner) {
+  for (const Timeline& timeline : timelines_) {
+    const auto& works = std::ranges::count(queue_, &timeline, &Work::baseline) > 0 ? queue_ : later_;
+    const auto first = std::ranges::find(works, &timeline, &Work::baseline);
+    if (first == works.end()) {
+      continue;
+    }
+    const Control control = Examiner(runner, timeline).control(first->planned.thread, {});
+    if (control.failure) {
+      return control.failure;
+    }
+    for (std::size_t index = 0; index < std::min(timeline.calls.size(), control.timeline->calls.size()); ++index) {
+      const CallLife& call = timeline.calls[index];
+      const CallLife& again = control.timeline->calls[index];
+      if (call.site == again.site && call.result.fingerprint == again.result.fingerprint) {
+        stable_results_.insert(&call);
+      }
+    }
+  }
+  return std::nullopt;
+}
+
+void Explorer::sweep(LiveRunner& runner, const std::function<void(const Progress&)>& show) {
   // Runs that share a server or a port would disturb one another.
   const bool alone = !runner.peers().outside.empty() || runner.peers().exclusive;
   {
@@ -75,42 +131,14 @@ Explored Explorer::explore(LiveRunner& runner,
   if (error_) {
     std::rethrow_exception(error_);
   }
-  if (!queue_.empty()) {
-    result_.exploration.shortfall =
-        fmt::format("{} with {} still to try",
-                    interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
-                    count_of(queue_.size(), "injection"));
-  }
-  return std::move(*this).finish();
-}
-
-Explored Explorer::give_up(const std::string& why) && {
-  for (const Work& work : queue_) {
-    result_.exploration.verdicts.push_back({work.planned.injection, Grade::inconclusive, why});
-  }
-  result_.exploration.shortfall = why;
-  return std::move(*this).finish();
 }
 
 void Explorer::work(LiveRunner& runner, const std::function<void(const Progress&)>& show) {
   std::unique_lock lock(mutex_);
   while (const std::optional<Work> work = take_work(lock, runner)) {
-    TaskHistory* history = history_of(*work);
-    const Absence absence = history != nullptr ? history->absence : Absence{};
     const Examiner examiner(runner, *work->baseline);
     try {
-      lock.unlock();
-      Trial trial = examiner.attempt(work->planned, absence);
-      std::optional<std::string> doubt;
-      if (trial.judgement && needs_confirming(*work, *trial.judgement)) {
-        doubt = examiner.doubt(work->planned, absence, trial);
-      }
-      lock.lock();
-      if (must_stop(runner) && (doubt || !trial.judgement)) {
-        queue_.push_front(*work);
-      } else {
-        record(*work, std::move(trial), doubt);
-      }
+      work->is_gate ? open_gate(*work, examiner, lock) : examine(*work, examiner, lock);
     } catch (...) {
       if (!lock.owns_lock()) {
         lock.lock();
@@ -118,11 +146,11 @@ void Explorer::work(LiveRunner& runner, const std::function<void(const Progress&
       error_ = std::current_exception();
     }
     --running_;
-    if (history != nullptr) {
+    if (TaskHistory* history = history_of(*work)) {
       history->busy = false;
     }
     const std::size_t done = result_.exploration.verdicts.size();
-    show({done, done + running_ + queue_.size(), found_.size()});
+    show({done, done + running_ + planned(), findings_.size()});
     changed_.notify_all();
   }
   changed_.notify_all();
@@ -143,18 +171,11 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
     }
     Work work = std::move(*free);
     queue_.erase(free);
-    TaskHistory* history = history_of(work);
-    // Where losing the task only ever ends the program, nothing is left to meet a leak.
-    const Injection& injection = work.planned.injection;
-    const bool first_at_boundary = injection.moment != Moment::partial && injection.step == 0;
-    if (history != nullptr && !first_at_boundary &&
-        (injection.moment == Moment::partial ||
-         work.baseline->task(work.planned.task)->task.parent == 0) &&
-        history->ends_program.value_or(false) && !options_.exhaustive) {
+    if (!options_.exhaustive && is_dead_end(work)) {
       ++result_.exploration.skipped;
       continue;
     }
-    if (history != nullptr) {
+    if (TaskHistory* history = history_of(work)) {
       history->busy = !history->absence.tolerated;
     }
     ++running_;
@@ -163,43 +184,97 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
   return std::nullopt;
 }
 
+// Where losing the task only ever ends the program, nothing is left to meet a leak.
+bool Explorer::is_dead_end(const Work& work) {
+  const TaskHistory* history = history_of(work);
+  const Injection& injection = work.planned.injection;
+  return history != nullptr && history->ends_program.value_or(false) &&
+         (injection.moment == Moment::partial ||
+          (injection.step != 0 && work.baseline->task(work.planned.task)->task.parent == 0));
+}
+
 Explorer::TaskHistory* Explorer::history_of(const Work& work) {
-  return work.planned.injection.cause == Cause::cancel
+  const Injection& injection = work.planned.injection;
+  return injection.cause == Cause::cancel && !injection.restart
              ? &histories_[{work.baseline, work.planned.task}]
              : nullptr;
 }
 
-// One confirmed run stands for all that go wrong in the same way, unless a simpler one turns up.
-bool Explorer::needs_confirming(const Work& work, const Judgement& judgement) {
-  if (judgement.kind != Judgement::Kind::harm) {
-    return false;
+Question Explorer::question_for(const Work& work) {
+  const TaskHistory* history = history_of(work);
+  const PlannedInjection& planned = work.planned;
+  return {planned.injection, history != nullptr ? history->absence : Absence{},
+          stable_results_.contains(planned.call), planned.injection.restart ? nullptr : planned.call, planned.trigger.anchor.task};
+}
+
+void Explorer::open_gate(const Work& gate, const Examiner& examiner,
+                         std::unique_lock<std::mutex>& lock) {
+  const PlannedInjection& planned = gate.planned;
+  const bool holds = planned.injection.cause == Cause::hold;
+  lock.unlock();
+  const Control control = examiner.control(planned.thread, holds ? planned.trigger : planned.twice(*gate.baseline));
+  lock.lock();
+  Plan plan;
+  if (must_stop(examiner.runner())) {
+    queue_.push_front(gate);
+  } else if (holds && control.timeline) {
+    // Only what is published counts here: the test may well insist that nothing is.
+    plan = plan_holds(planned, *control.timeline, *gate.baseline, options_.exhaustive);
+    promises_.at({planned.injection.process, planned.call->started}).plan(plan.injections.size(), plan.skipped);
+  } else if (!holds && control.failure) {
+    remark(fmt::format("{} at {} was not restarted: the program fails if it is simply called twice",
+                       short_name(planned.call->name()), gate.baseline->site_of(*planned.call)));
+  } else {
+    plan.injections = gate.behind;
   }
-  const std::scoped_lock lock(mutex_);
-  const Found* known = same_bug(work, judgement, Grade::confirmed);
-  return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
-         simplicity(work.planned, judgement.finding) < known->simplicity;
+  result_.exploration.skipped += plan.skipped;
+  for (auto next = plan.injections.rbegin(); next != plan.injections.rend(); ++next) {
+    queue_.push_front({gate.baseline, std::move(*next)});
+  }
+}
+
+void Explorer::examine(const Work& work, const Examiner& examiner,
+                       std::unique_lock<std::mutex>& lock) {
+  const Question question = question_for(work);
+  lock.unlock();
+  Trial trial = examiner.attempt(work.planned, question);
+  lock.lock();
+  std::optional<std::string> doubt;
+  if (trial.judgement && findings_.needs_confirming(work.planned, *trial.judgement)) {
+    lock.unlock();
+    doubt = examiner.doubt(work.planned, question, trial);
+    lock.lock();
+  }
+  if (must_stop(examiner.runner()) && (doubt || !trial.judgement)) {
+    queue_.push_front(work);
+  } else {
+    record(work, std::move(trial), doubt);
+  }
 }
 
 void Explorer::record(const Work& work, Trial trial, const std::optional<std::string>& doubt) {
+  const PlannedInjection& planned = work.planned;
   if (trial.moot) {
-    const std::string remark =
-        "the program fails when a transfer is split, even with no cancellation";
-    if (trial.fails_when_split && std::ranges::count(result_.remarks, remark) == 0) {
-      result_.remarks.push_back(remark);
+    if (trial.fails_when_split) {
+      remark("the program fails when a transfer is split, even with no cancellation");
     }
     return;
   }
-  Verdict verdict{work.planned.injection, Grade::inconclusive,
-                  doubt.value_or(trial.why_inconclusive)};
-  if (trial.judgement && !doubt) {
-    const Judgement& judgement = *trial.judgement;
-    follow_up(work, judgement);
-    verdict.reason = judgement.reason;
-    verdict.grade = judgement.kind == Judgement::Kind::harm   ? Grade::confirmed
-                    : judgement.kind == Judgement::Kind::leak ? Grade::suspected
-                                                              : Grade::clean;
+  const Judgement* judgement = trial.judgement && !doubt ? &*trial.judgement : nullptr;
+  if (planned.injection.cause == Cause::hold && planned.call != nullptr) {
+    promises_.at({planned.injection.process, planned.call->started}).count(judgement);
+  }
+  Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive)};
+  if (judgement != nullptr) {
+    follow_up(work, *judgement);
+    remark(judgement->suppression);
+    verdict.reason = judgement->reason;
+    verdict.effects = judgement->effects;
+    verdict.grade = judgement->kind == Judgement::Kind::harm   ? Grade::confirmed
+                    : judgement->kind == Judgement::Kind::leak ? Grade::suspected
+                                                               : Grade::clean;
     if (verdict.grade != Grade::clean) {
-      add_finding(work, std::move(trial), verdict.grade);
+      findings_.add(*work.baseline, planned, std::move(trial), verdict.grade);
     }
   }
   result_.exploration.verdicts.push_back(std::move(verdict));
@@ -209,7 +284,8 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   const PlannedInjection& planned = work.planned;
   const Outcome& outcome = judgement.outcome;
   const bool dead_end = outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
-  if (TaskHistory* history = history_of(work)) {
+  TaskHistory* history = history_of(work);
+  if (history != nullptr) {
     history->ends_program = history->ends_program.value_or(true) && dead_end;
     history->absence.tolerated =
         history->absence.tolerated || outcome.kind == Outcome::Kind::passed;
@@ -217,11 +293,24 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
       history->absence.signature = outcome.signature;
     }
   }
+  if (planned.injection.cause == Cause::deadline && outcome.kind != Outcome::Kind::surfaced) {
+    handled_functions_.insert(judgement.cut_functions.begin(), judgement.cut_functions.end());
+  }
+  if (judgement.kind == Judgement::Kind::clean && outcome.kind == Outcome::Kind::passed &&
+      !judgement.cut_functions.empty()) {
+    PlannedInjection& kept = harmless_.try_emplace(key_of(work.baseline, planned), planned).first->second;
+    kept = planned.injection.id < kept.injection.id ? planned : kept;
+  }
   if (planned.injection.late || planned.injection.again != 0 ||
       judgement.kind == Judgement::Kind::harm) {
     return;
   }
   std::vector<Work> aftermaths;
+  // The program's own cancel came later and worked, so only a run in which it comes here can tell.
+  if (history != nullptr && history->absence.tolerated && judgement.finding.kind == kind::kSwallowedCancel &&
+      planned.injection.moment == Moment::ready) {
+    aftermaths.push_back({work.baseline, planned.held()});
+  }
   if (planned.can_hold) {
     aftermaths.push_back({work.baseline, planned.late()});
   }
@@ -237,54 +326,49 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   queue_.insert(queue_.begin(), aftermaths.begin(), aftermaths.end());
 }
 
-Explorer::Found* Explorer::same_bug(const Work& work, const Judgement& judgement, Grade grade) {
-  const auto found = std::ranges::find_if(found_, [&](const Found& other) {
-    return other.finding.grade == grade &&
-           (is_same_bug(other.finding, judgement.finding) ||
-            other.symptoms.contains(symptom(work.planned, judgement)));
-  });
-  return found != found_.end() ? &*found : nullptr;
+Explorer::OperationKey Explorer::key_of(const Timeline* baseline, const PlannedInjection& planned) {
+  return {baseline, planned.injection.cause, planned.task, planned.trigger.timer, planned.call};
 }
 
-// A run that the ledger explains makes a better witness than any that it does not.
-Explorer::Simplicity Explorer::simplicity(const PlannedInjection& planned, const Finding& finding) {
-  return {finding.leaks.empty(), planned.complexity(), planned.position, planned.injection.id};
-}
-
-void Explorer::add_finding(const Work& work, Trial trial, Grade grade) {
-  Finding finding = trial.judgement->finding;
-  finding.grade = grade;
-  finding.injection = work.planned.injection;
-  const Simplicity how_simple = simplicity(work.planned, finding);
-  Found* known = same_bug(work, *trial.judgement, grade);
-  if (known == nullptr) {
-    known = &found_.emplace_back(Found{finding, how_simple, std::move(trial.run)});
-  } else if (how_simple < known->simplicity) {
-    finding.shownBy = std::move(known->finding.shownBy);
-    known->finding = finding;
-    known->simplicity = how_simple;
-    known->witness = std::move(trial.run);
+void Explorer::remark(const std::string& text) {
+  std::vector<std::string>& remarks = result_.exploration.remarks;
+  const auto place = std::ranges::lower_bound(remarks, text);
+  if (!text.empty() && (place == remarks.end() || *place != text)) {
+    remarks.insert(place, text);
   }
-  known->symptoms.insert(symptom(work.planned, *trial.judgement));
-  known->signatures.insert(trial.judgement->outcome.signature);
-  known->finding.shownBy.push_back(work.planned.injection.id);
+}
+
+void Explorer::explain_findings(LiveRunner& runner) {
+  for (Findings::Found& found : findings_.all()) {
+    if (interrupt::received() != 0) {
+      return;
+    }
+    Trial clean;
+    const auto harmless = harmless_.find(key_of(found.baseline, found.planned));
+    if (harmless != harmless_.end() && !must_stop(runner)) {
+      clean = Examiner(runner, *found.baseline).attempt(harmless->second, question_for({found.baseline, harmless->second}));
+    }
+    compare_objects(found.finding, baseline_, found.witness, clean.judgement ? &clean : nullptr);
+  }
 }
 
 Explored Explorer::finish() && {
-  std::ranges::stable_sort(found_, {}, [](const Found& found) {
-    return std::pair(found.finding.grade != Grade::confirmed, found.simplicity);
-  });
-  for (Found& found : found_) {
-    const bool is_confirmed_too =
-        found.finding.grade == Grade::suspected &&
-        std::ranges::any_of(result_.exploration.findings, [&](const Finding& other) {
-          return is_same_bug(other, found.finding);
-        });
-    if (!is_confirmed_too) {
-      result_.witnesses.push_back(std::move(found.witness));
-      found.finding.witness = result_.witnesses.size();
-      result_.exploration.findings.push_back(std::move(found.finding));
-    }
+  Exploration& exploration = result_.exploration;
+  for (Findings::Found& found : std::move(findings_).in_order()) {
+    result_.witnesses.push_back(std::move(found.witness.run));
+    found.finding.witness = result_.witnesses.size();
+    exploration.findings.push_back(std::move(found.finding));
+  }
+  for (const auto& [call, tally] : promises_) {
+    exploration.requirements.push_back(tally.requirement());
+  }
+  std::set<std::string_view> used;
+  for (const Verdict& verdict : exploration.verdicts) {
+    used.insert(std::string_view(verdict.injection.id).substr(0, verdict.injection.id.find('-')));
+  }
+  for (const Timeline& timeline : timelines_) {
+    std::ranges::copy_if(list_boundaries(timeline), std::back_inserter(exploration.boundaries),
+                         [&](const Boundary& boundary) { return used.contains(boundary.id); });
   }
   return std::move(result_);
 }

@@ -6,7 +6,8 @@
 #include <list>
 #include <mutex>
 
-#include "replayer/explore/trial.hpp"
+#include "replayer/explore/findings.hpp"
+#include "replayer/explore/promise.hpp"
 
 namespace halfdone {
 
@@ -25,15 +26,16 @@ struct Explored {
   Exploration exploration;
   // One for each finding, in their order.
   std::vector<std::unique_ptr<RecordedRun>> witnesses;
-  std::vector<std::string> remarks;
 };
 
-// Tries each planned injection, and the aftermaths that its run shows to be possible.
+// Tries each planned injection, and the aftermaths that its run shows to be possible. Deadlines go
+// first, since they show which calls the test itself is ready to see cancelled.
 class Explorer {
  public:
   Explorer(const RecordedRun& baseline, const ExploreOptions& options);
 
-  [[nodiscard]] std::size_t planned() const { return queue_.size(); }
+  [[nodiscard]] const std::list<Timeline>& timelines() const { return timelines_; }
+  [[nodiscard]] std::size_t planned() const { return queue_.size() + later_.size(); }
 
   // Goes on until all are judged, the runner's time is up, or halfdone is interrupted.
   Explored explore(LiveRunner& runner, const std::function<void(const Progress&)>& show) &&;
@@ -44,16 +46,9 @@ class Explorer {
   struct Work {
     const Timeline* baseline;
     PlannedInjection planned;
-  };
-
-  using Simplicity = std::tuple<bool, int, EventIndex, std::string>;  // less is simpler
-
-  struct Found {
-    Finding finding;
-    Simplicity simplicity;
-    std::unique_ptr<RecordedRun> witness;
-    std::set<std::string> signatures;  // of the outcomes that have been confirmed
-    std::set<std::tuple<std::uint64_t, std::uint32_t, std::string>> symptoms;
+    // For a control that comes first: a call made twice, or an acknowledgment kept back.
+    bool is_gate = false;
+    std::vector<PlannedInjection> behind;
   };
 
   // What cancelling one task has shown so far.
@@ -63,27 +58,42 @@ class Explorer {
     bool busy = false;
   };
 
+  // Of one deadline, one restarted call, or one task.
+  using OperationKey = std::tuple<const Timeline*, Cause, TaskId, std::uint32_t, const CallLife*>;
+  static OperationKey key_of(const Timeline* baseline, const PlannedInjection& planned);
+
+  void enqueue(const Timeline& timeline, std::vector<PlannedInjection> injections);
+  std::optional<std::string> run_first_controls(LiveRunner& runner);
+  void sweep(LiveRunner& runner, const std::function<void(const Progress&)>& show);
   void work(LiveRunner& runner, const std::function<void(const Progress&)>& show);
   std::optional<Work> take_work(std::unique_lock<std::mutex>& lock, const LiveRunner& runner);
+  bool is_dead_end(const Work& work);
   TaskHistory* history_of(const Work& work);
-  [[nodiscard]] bool needs_confirming(const Work& work, const Judgement& judgement);
+  Question question_for(const Work& work);
+  void open_gate(const Work& gate, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
+  void examine(const Work& work, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt);
-  void add_finding(const Work& work, Trial trial, Grade grade);
   void follow_up(const Work& work, const Judgement& judgement);
-  Found* same_bug(const Work& work, const Judgement& judgement, Grade grade);
-  static Simplicity simplicity(const PlannedInjection& planned, const Finding& finding);
+  void remark(const std::string& text);
+  void explain_findings(LiveRunner& runner);
   Explored finish() &&;
 
+  const RecordedRun& baseline_;
   ExploreOptions options_;
   std::list<Timeline> timelines_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
   std::deque<Work> queue_;
+  std::deque<Work> later_;
   std::size_t running_ = 0;
   std::exception_ptr error_;
   std::map<std::pair<const Timeline*, TaskId>, TaskHistory> histories_;
-  std::vector<Found> found_;
+  std::set<const CallLife*> stable_results_;
+  std::set<std::string> handled_functions_;  // the test goes on once a deadline has cancelled them
+  std::map<OperationKey, PlannedInjection> harmless_;
+  std::map<std::pair<ProcessId, EventIndex>, PromiseTally> promises_;
+  Findings findings_;
   Explored result_;
 };
 

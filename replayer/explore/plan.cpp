@@ -9,6 +9,8 @@
 #include "recorder/probe/clock.hpp"
 #include "replayer/analysis/operation.hpp"
 #include "replayer/explore/boundaries.hpp"
+#include "replayer/explore/hold_plan.hpp"
+#include "replayer/explore/targets.hpp"
 
 namespace halfdone {
 namespace {
@@ -17,11 +19,9 @@ namespace {
 constexpr std::size_t kEndOccurrences = 3;
 constexpr std::size_t kEndSteps = 4;
 constexpr std::size_t kEndCuts = 6;
+constexpr std::size_t kEndStepsOfPicked = 2;
+constexpr std::size_t kEndCutsOfPicked = 2;
 constexpr std::size_t kHoldTurns = 3;
-
-bool is_near_end(std::size_t index, std::size_t count, std::size_t kept) {
-  return index < kept || index + kept >= count;
-}
 
 class Planner {
  public:
@@ -34,6 +34,23 @@ class Planner {
   }
 
   Plan plan() && {
+    if (!is_limited_by_op(baseline_)) {
+      plan_whole_program();
+    }
+    for (const CallLife* call : calls_to_restart(baseline_)) {
+      plan_restarts(*call);
+    }
+    std::ranges::stable_sort(plan_.injections, {}, [](const PlannedInjection& planned) {
+      // A cancel is judged by those before it, so they keep their order.
+      const Injection& injection = planned.injection;
+      const bool in_order = injection.cause == Cause::cancel && !injection.restart;
+      return std::tuple(injection.cause, in_order, in_order ? 0 : planned.complexity(), planned.position);
+    });
+    return std::move(plan_);
+  }
+
+ private:
+  void plan_whole_program() {
     for (const auto& [id, timer] : baseline_.timers) {
       if (!timer.fired && timer.deadline > timer.set_time &&
           baseline_.task(timer.owner) != nullptr) {
@@ -41,25 +58,47 @@ class Planner {
       }
     }
     for (const auto& [id, task] : baseline_.tasks) {
-      if (!is_the_runtimes(task)) {
-        plan_cancels(task);
+      for (const Suspension& suspension : std::span(task.suspensions).first(is_the_runtimes(task) ? 0 : task.suspensions.size())) {
+        const bool before_start = &suspension == &task.suspensions.front();
+        if (before_start ? task.task.parent != 0 : suspension.stack != 0) {
+          PlannedInjection planned = aimed_at(task, Cause::cancel);
+          planned.before_start = before_start;
+          plan_cancels(suspension, planned, kEndSteps);
+        }
       }
     }
     for (const LatentPlace& place : latent_) {
       if (!is_the_runtimes(*place.task)) {
-        plan_cuts(place, aimed_at(*place.task, Cause::cancel));
+        plan_cuts(place, aimed_at(*place.task, Cause::cancel), kEndCuts);
       }
     }
-    std::ranges::stable_sort(plan_.injections, {}, [](const PlannedInjection& planned) {
-      // A cancel is judged by those before it, so they keep their order.
-      const Cause cause = planned.injection.cause;
-      return std::tuple(cause, cause == Cause::deadline ? planned.complexity() : 0,
-                        planned.position);
-    });
-    return std::move(plan_);
   }
 
- private:
+  // A call that nobody named is looked at less closely.
+  void plan_restarts(const CallLife& call) {
+    const TaskLife& task = *baseline_.task(call.task);
+    const bool named = call.has(roles_of(Role::restartable));
+    PlannedInjection base = aimed_at(task, Cause::cancel);
+    base.injection.restart = true;
+    base.trigger.call_site = call.site;
+    base.call = &call;
+    for (const Suspension* wait = task.suspension_after(call.started);
+         wait != nullptr && wait->at < call.ended; wait = task.suspension_after(wait->at)) {
+      plan_cancels(*wait, base, named ? kEndSteps : kEndStepsOfPicked);
+    }
+    for (const LatentPlace& place : latent_between(call.started, call.ended)) {
+      if (place.task == &task && (named || exhaustive_ || !place.movement->outgoing || task.timers_first)) {
+        plan_cuts(place, base, named ? kEndCuts : kEndCutsOfPicked);
+      }
+    }
+  }
+
+  [[nodiscard]] std::span<const LatentPlace> latent_between(EventIndex first, EventIndex last) const {
+    const auto position = [](const LatentPlace& place) { return place.movement->at; };
+    const auto begin = std::ranges::upper_bound(latent_, first, {}, position);
+    return {begin, std::max(begin, std::ranges::lower_bound(latent_, last, {}, position))};
+  }
+
   void choose_occurrences() {
     std::map<std::pair<std::uint64_t, std::string_view>, std::vector<const Suspension*>> by_site;
     for (const auto& [id, task] : baseline_.tasks) {
@@ -98,7 +137,7 @@ class Planner {
 
   [[nodiscard]] PlannedInjection aimed_at(const TaskLife& task, Cause cause) const {
     return {.injection = {.process = baseline_.process().id, .cause = cause},
-            .trigger = {.armed = true, .cause = cause, .task = task.task.lineage},
+            .trigger = {.cause = cause},
             .thread = task.task.thread,
             .task = task.task.id,
             .margin = 1};
@@ -107,8 +146,7 @@ class Planner {
   const Suspension& anchor(PlannedInjection& planned, EventIndex position) const {
     const Suspension& suspension = baseline_.task(planned.task)->suspension_by(position);
     planned.position = position;
-    planned.trigger.site = suspension.site;
-    planned.trigger.occurrence = suspension.occurrence;
+    planned.trigger.anchor = place_of(baseline_, suspension);
     return suspension;
   }
 
@@ -127,37 +165,35 @@ class Planner {
       return;
     }
     std::string& id = planned.injection.id;
-    id = fmt::format("{}-{}{}", boundary, planned.injection.cause == Cause::deadline ? 'd' : 'c',
+    id = fmt::format("{}-{}{}", boundary, planned.injection.cause == Cause::deadline ? 'd' : planned.injection.restart ? 'r' : 'c',
                      moment);
-    // Several deadlines may hang over one boundary.
+    // Several deadlines or calls may lie around one boundary.
     if (const int ordinal = ++uses_[id]; ordinal > 1) {
       id += fmt::format("t{}", ordinal);
     }
     plan_.injections.push_back(std::move(planned));
   }
 
-  void plan_cancels(const TaskLife& task) {
-    for (const Suspension& suspension : task.suspensions) {
-      const std::size_t first = first_turn_after(task, suspension.at);
-      const std::size_t end = first_turn_after(task, suspension.resumed);
-      const bool before_start = &suspension == &task.suspensions.front();
-      if (before_start ? task.task.parent == 0 : suspension.stack == 0) {
+  void plan_cancels(const Suspension& suspension, const PlannedInjection& base, std::size_t kept) {
+    const TaskLife& task = *baseline_.task(suspension.task);
+    const std::size_t first = first_turn_after(task, suspension.at);
+    const std::size_t end = first_turn_after(task, suspension.resumed);
+    const bool resumes = suspension.resumed != kNoEvent && first < end;
+    // Some loops wake a task and resume it in one turn, so only just before its step is it ready.
+    const bool woken_in_turn = resumes && task.timers_first &&
+                               (turns(task)[end - 1].found_io || turns(task)[end - 1].ends_sleep);
+    const std::size_t steps = end - std::min(first, end) + (woken_in_turn ? 1 : 0);
+    for (std::size_t step = 0; step < steps; ++step) {
+      if (!is_kept(sampled_.contains(&suspension) && is_near_end(step, steps, kept))) {
         continue;
       }
-      for (std::size_t turn = first; turn < end; ++turn) {
-        if (!is_kept(sampled_.contains(&suspension) &&
-                     is_near_end(turn - first, end - first, kEndSteps))) {
-          continue;
-        }
-        PlannedInjection planned = aimed_at(task, Cause::cancel);
-        anchor_at_turn(planned, turn);
-        const bool ready = turn + 1 == end && suspension.resumed != kNoEvent;
-        planned.injection.moment = ready ? Moment::ready : Moment::pending;
-        planned.injection.step = turn - first;
-        planned.can_hold = turn + 2 == end && turns(task)[turn].found_io;
-        planned.before_start = before_start;
-        add(planned, boundary_id(baseline_, suspension), std::to_string(turn - first));
-      }
+      PlannedInjection planned = base;
+      anchor_at_turn(planned, std::min(first + step, end - 1));
+      planned.trigger.before_step = first + step == end;
+      planned.injection.moment = resumes && step + 1 == steps ? Moment::ready : Moment::pending;
+      planned.injection.step = step;
+      planned.can_hold = step + 2 == steps && turns(task)[first + step].found_io;
+      add(planned, boundary_id(baseline_, suspension), std::to_string(step));
     }
   }
 
@@ -192,32 +228,32 @@ class Planner {
     PlannedInjection base = aimed_at(owner, Cause::deadline);
     base.trigger.timer = timer.ordinal;
     const std::size_t first = first_turn_after(owner, timer.set);
-    // A timer fires at the end of a turn, so it must outlast that turn.
-    const std::size_t end = std::max<std::size_t>(first_turn_after(owner, timer.ended), 1) - 1;
+    // In most loops a timer fires at the end of a turn, and so must outlast that turn.
+    const std::size_t lag = owner.timers_first ? 0 : 1;
+    const std::size_t end = std::max(first_turn_after(owner, timer.ended), lag) - lag;
+    const std::size_t last = end + lag - 1;
     // Its control must leave the operation time to finish.
     const Nanoseconds length = timer.deadline - timer.set_time;
     base.margin =
-        (length / 4) + (first <= end && end < turns(owner).size()
-                            ? 2 * std::max<Nanoseconds>(turns(owner)[end].time - timer.set_time, 0)
+        (length / 4) + (first <= last && last < turns(owner).size()
+                            ? 2 * std::max<Nanoseconds>(turns(owner)[last].time - timer.set_time, 0)
                             : 0);
     for (std::size_t turn = first; turn < end; ++turn) {
-      const EventIndex turn_end = start_of_turn(owner, turn + 1);
+      const EventIndex firing = start_of_turn(owner, turn + lag);
       const Suspension& wait =
-          **std::prev(std::ranges::upper_bound(waits, turn_end, {}, &Suspension::at));
-      const auto resumption = std::ranges::upper_bound(resumptions, turn_end);
-      const std::size_t step = turn + 1 - first_turn_after(owner, wait.at);
+          **std::prev(std::ranges::upper_bound(waits, firing, {}, &Suspension::at));
+      const auto resumption = std::ranges::upper_bound(resumptions, firing);
+      const std::size_t step = turn + lag - first_turn_after(owner, wait.at);
       const std::size_t left =
           first_turn_after(owner, resumption != resumptions.end() ? *resumption : timer.ended) -
-          turn - 1;
+          turn - lag;
       if (is_kept(sampled_.contains(&wait) && (step <= kEndSteps || left <= kEndSteps))) {
         plan_deadline_step(base, turn, wait, step, left);
       }
     }
-    const auto position = [](const LatentPlace& place) { return place.movement->at; };
-    for (auto place = std::ranges::upper_bound(latent_, timer.set, {}, position);
-         place != latent_.end() && position(*place) < timer.ended; ++place) {
-      if (exposed.contains(place->task->task.id)) {
-        plan_cuts(*place, base);
+    for (const LatentPlace& place : latent_between(timer.set, timer.ended)) {
+      if (exposed.contains(place.task->task.id)) {
+        plan_cuts(place, base, kEndCuts);
       }
     }
   }
@@ -239,7 +275,7 @@ class Planner {
     add(planned, boundary, std::to_string(step));
   }
 
-  void plan_cuts(const LatentPlace& place, PlannedInjection planned) {
+  void plan_cuts(const LatentPlace& place, PlannedInjection planned, std::size_t kept) {
     if (!is_kept(sampled_.contains(place.before))) {
       return;
     }
@@ -255,7 +291,7 @@ class Planner {
     planned.can_hold = !movement.outgoing;
     const std::vector<std::uint32_t> cuts = cuts_for(baseline_, place);
     for (std::size_t index = 0; index < cuts.size(); ++index) {
-      if (is_kept(is_near_end(index, cuts.size(), kEndCuts) || cuts[index] == movement.size / 2)) {
+      if (is_kept(is_near_end(index, cuts.size(), kept) || cuts[index] == movement.size / 2)) {
         planned.injection.cut = planned.trigger.cut = cuts[index];
         add(planned, boundary_id(baseline_, place), fmt::format("p{}", cuts[index]));
       }
@@ -288,6 +324,14 @@ PlannedInjection PlannedInjection::again(std::uint32_t boundary) const {
   return planned;
 }
 
+PlannedInjection PlannedInjection::held() const {
+  return {.injection = {injection.id.substr(0, injection.id.find('-')) + "-h", injection.process, Cause::hold, Moment::ready},
+          .trigger = {.cause = Cause::hold, .anchor = trigger.anchor},
+          .thread = thread,
+          .task = task,
+          .position = position};
+}
+
 world::Trigger PlannedInjection::control() const {
   world::Trigger control = trigger;
   control.short_by = margin;
@@ -295,10 +339,21 @@ world::Trigger PlannedInjection::control() const {
   return control;
 }
 
+world::Trigger PlannedInjection::twice(const Timeline& baseline) const {
+  return {.cause = Cause::cancel,
+          .anchor = place_of(baseline, *baseline.task(task)->suspension_after(call->started)),
+          .call_site = call->site,
+          .repeats = true};
+}
+
 int PlannedInjection::complexity() const {
   return (injection.moment == Moment::ready ? 1 : 0) + (injection.late ? 2 : 0) +
          (injection.moment == Moment::partial ? 4 : 0) + (injection.again != 0 ? 8 : 0) +
-         (injection.cause != Cause::deadline ? 16 : 0);
+         (injection.cause == Cause::deadline ? 0 : injection.restart ? 16 : 32);
+}
+
+world::Place place_of(const Timeline& timeline, const Suspension& suspension) {
+  return {timeline.task(suspension.task)->task.lineage, suspension.site, suspension.occurrence};
 }
 
 Plan plan_injections(const Timeline& baseline, bool exhaustive) {
@@ -321,8 +376,11 @@ std::optional<PlannedInjection> find_injection(const Timeline& baseline, std::st
         return variant;
       }
     }
+    if (plain.injection.cause == Cause::cancel && plain.held().injection.id == id) {
+      return plain.held();
+    }
   }
-  return std::nullopt;
+  return find_hold(baseline, id);
 }
 
 }  // namespace halfdone

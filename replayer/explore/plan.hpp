@@ -14,6 +14,7 @@ struct PlannedInjection {
   world::Trigger trigger;
   ThreadId thread = 0;
   TaskId task = 0;          // that it cancels, in the baseline
+  const CallLife* call = nullptr;  // that it restarts, or for a hold the acknowledgment
   EventIndex position = 0;  // in the baseline
   bool can_hold = false;    // there is I/O that could come late
   bool before_start = false;
@@ -21,7 +22,11 @@ struct PlannedInjection {
 
   [[nodiscard]] PlannedInjection late() const;
   [[nodiscard]] PlannedInjection again(std::uint32_t boundary) const;
+  // In place of a cancel: parks the task there until the program's own cancel comes.
+  [[nodiscard]] PlannedInjection held() const;
   [[nodiscard]] world::Trigger control() const;
+  // Lets the call end, and makes it afresh.
+  [[nodiscard]] world::Trigger twice(const Timeline& baseline) const;
   // Less is simpler.
   [[nodiscard]] int complexity() const;
 };
@@ -30,6 +35,13 @@ struct Plan {
   std::vector<PlannedInjection> injections;  // the likeliest and simplest first
   std::uint64_t skipped = 0;
 };
+
+world::Place place_of(const Timeline& timeline, const Suspension& suspension);
+
+// Whether sampling keeps this one of a sequence.
+constexpr bool is_near_end(std::size_t index, std::size_t count, std::size_t kept) {
+  return index < kept || index + kept >= count;
+}
 
 // Without `exhaustive`, long loops and long waits are sampled at their start and their end.
 Plan plan_injections(const Timeline& baseline, bool exhaustive);

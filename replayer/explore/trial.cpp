@@ -2,8 +2,6 @@
 
 #include <fmt/core.h>
 
-#include "replayer/runs/relaunch.hpp"
-
 namespace halfdone {
 namespace {
 
@@ -28,9 +26,9 @@ const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& 
   return target;
 }
 
-Trial Examiner::attempt_once(const PlannedInjection& planned, const Absence& absence) const {
+Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& question) const {
   world::Trigger trigger = planned.trigger;
-  trigger.may_starve = planned.injection.cause == Cause::cancel && !absence.tolerated;
+  trigger.may_starve = planned.injection.cause == Cause::cancel && !planned.injection.restart && !question.absence.tolerated;
   LiveRunner::Result result =
       runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run))};
@@ -40,7 +38,7 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Absence& abs
   }
   const Timeline injected(*trial.run, *target);
   const Ending& ending = trial.run->run.ending;
-  trial.judgement = judge(injected, ending, baseline_, planned.injection, absence);
+  trial.judgement = judge(injected, ending, baseline_, question);
   if (!trial.judgement && result.reached && planned.injection.moment == Moment::partial) {
     trial.moot = true;
     trial.fails_when_split = find_outcome(injected, ending, baseline_).is_bad();
@@ -50,28 +48,28 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Absence& abs
   return trial;
 }
 
-Trial Examiner::attempt(const PlannedInjection& planned, const Absence& absence) const {
-  Trial trial = attempt_once(planned, absence);
+Trial Examiner::attempt(const PlannedInjection& planned, const Question& question) const {
+  Trial trial = attempt_once(planned, question);
   for (int attempts = 1; attempts < kAttempts && trial.why_inconclusive == kNotReached;
        ++attempts) {
-    trial = attempt_once(planned, absence);
+    trial = attempt_once(planned, question);
   }
   return trial;
 }
 
-std::optional<std::string> Examiner::doubt(const PlannedInjection& planned, const Absence& absence,
+std::optional<std::string> Examiner::doubt(const PlannedInjection& planned, const Question& question,
                                            const Trial& trial) const {
   // A peer's timing may hide a real bug once.
   bool recurs = false;
   for (int attempts = 1; attempts < kAttempts && !recurs; ++attempts) {
-    const Trial again = attempt(planned, absence);
+    const Trial again = attempt(planned, question);
     recurs = again.judgement && again.judgement->kind == Judgement::Kind::harm;
   }
-  const std::string& harm = trial.judgement->outcome.lines.front();
+  const std::string& harm = trial.judgement->outcome.lines.empty() ? trial.judgement->finding.kind : trial.judgement->outcome.lines.front();
   if (!recurs) {
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
-  if (const auto failure = control_failure(planned.thread, planned.control())) {
+  if (const auto failure = planned.injection.cause != Cause::hold ? control(planned.thread, planned.control()).failure : std::nullopt) {
     return fmt::format("the same delay goes wrong with no cancellation: {}", *failure);
   }
   if (const auto difference = replay_difference(trial)) {
@@ -80,26 +78,24 @@ std::optional<std::string> Examiner::doubt(const PlannedInjection& planned, cons
   return std::nullopt;
 }
 
-std::optional<std::string> Examiner::control_failure(ThreadId thread,
-                                                     const world::Trigger& trigger) const {
-  const RecordedRun run = runner_.run(baseline_.process().id, thread, trigger, std::nullopt).run;
+Control Examiner::control(ThreadId thread, const world::Trigger& trigger) const {
+  Control control{std::make_unique<RecordedRun>(
+      runner_.run(baseline_.process().id, thread, trigger, std::nullopt).run)};
   std::string why;
-  const RecordedProcess* target = target_in(run, why);
+  const RecordedProcess* target = target_in(*control.run, why);
   if (target == nullptr) {
-    return why;
+    control.failure = why;
+    return control;
   }
-  const Outcome outcome = find_outcome(Timeline(run, *target), run.run.ending, baseline_);
-  return outcome.is_bad() ? std::optional(outcome.lines.front()) : std::nullopt;
+  const Outcome outcome = find_outcome(control.timeline.emplace(*control.run, *target), control.run->run.ending, baseline_, false);
+  control.failure = outcome.is_bad() ? std::optional(outcome.lines.front()) : std::nullopt;
+  return control;
 }
 
-std::optional<std::string> Examiner::replay_difference(const Trial& trial) const {
+std::optional<std::string> Examiner::replay_difference(const Trial& trial) {
   const ProcessId process = trial.judgement->finding.process;
-  Launch launch = replay_launch(*trial.run, process);
-  launch.standard_streams.fill(nowhere());
-  launch.stop_at = std::chrono::steady_clock::now() + std::chrono::seconds(30) +
-                   std::chrono::nanoseconds(10 * trial.run->run.duration);
   RecordedRun replayed;
-  const Ending ending = replay(launch, false, *trial.run, process, true, replayed);
+  const Ending ending = replay_quietly(*trial.run, process, {.outcome_only = true}, replayed);
   for (const Notice& notice : replayed.notices()) {
     if (notice.kind == NoticeKind::divergence) {
       return notice.text;

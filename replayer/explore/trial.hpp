@@ -19,27 +19,32 @@ struct Trial {
   bool fails_when_split = false;
 };
 
+// A run that cancels nothing.
+struct Control {
+  std::unique_ptr<RecordedRun> run;
+  std::optional<Timeline> timeline;  // unless the run tells nothing
+  std::optional<std::string> failure;
+};
+
 // Runs injections into one process of a baseline, and their controls.
 class Examiner {
  public:
   Examiner(LiveRunner& runner, const Timeline& baseline) : runner_(runner), baseline_(baseline) {}
 
   // Tries again if the run misses its boundary.
-  [[nodiscard]] Trial attempt(const PlannedInjection& planned, const Absence& absence) const;
+  [[nodiscard]] Trial attempt(const PlannedInjection& planned, const Question& question) const;
 
   // Why the harm in this trial cannot be confirmed, or nothing if it can.
   [[nodiscard]] std::optional<std::string> doubt(const PlannedInjection& planned,
-                                                 const Absence& absence, const Trial& trial) const;
+                                                 const Question& question, const Trial& trial) const;
 
-  // What went wrong in a run that cancels nothing, or nothing.
-  [[nodiscard]] std::optional<std::string> control_failure(ThreadId thread,
-                                                           const world::Trigger& trigger) const;
+  [[nodiscard]] Control control(ThreadId thread, const world::Trigger& trigger) const;
 
-  [[nodiscard]] const Timeline& baseline() const { return baseline_; }
+  [[nodiscard]] const LiveRunner& runner() const { return runner_; }
 
  private:
-  [[nodiscard]] Trial attempt_once(const PlannedInjection& planned, const Absence& absence) const;
-  [[nodiscard]] std::optional<std::string> replay_difference(const Trial& trial) const;
+  [[nodiscard]] Trial attempt_once(const PlannedInjection& planned, const Question& question) const;
+  [[nodiscard]] static std::optional<std::string> replay_difference(const Trial& trial);
   // Null, with the cause in `why`, if the run tells nothing.
   const RecordedProcess* target_in(const RecordedRun& run, std::string& why) const;
 

@@ -136,7 +136,7 @@ void write_steering_log(const std::filesystem::path& path, const RecordedProcess
                         (event.kind == EventKind::poll && event.call != 0) ||
                         (event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC);
     if ((steers && running == thread) ||
-        (event.kind == EventKind::query && event.call == probe::kNameLookup)) {
+        (event.kind == EventKind::query && world::is_kept_from_baseline(event.call))) {
       log.add(event);
     }
   }

@@ -5,8 +5,10 @@
 #include <sys/mman.h>
 
 #include "recorder/probe/clock.hpp"
+#include "recorder/probe/contract_text.hpp"
 #include "recorder/probe/hash.hpp"
 #include "replayer/runs/log_file.hpp"
+#include "replayer/runs/relaunch.hpp"
 
 namespace halfdone {
 namespace {
@@ -17,7 +19,7 @@ using world::Brief;
 using world::Mode;
 
 constexpr const char* kOwnInput = "/proc/self/fd/0";
-constexpr ResourceId kStandardInput = 3;  // as probe/resources.cpp numbers it
+constexpr ResourceId kStandardInput = probe::make_id(probe::Sort::inherited, STDIN_FILENO);
 
 template <std::size_t kSize>
 void set_text(char (&field)[kSize], std::string_view text) {
@@ -26,7 +28,16 @@ void set_text(char (&field)[kSize], std::string_view text) {
 
 // A run's shared memory with its brief, and the folder that takes its file changes.
 struct Stage {
-  explicit Stage(Mode mode) : brief(*static_cast<Brief*>(memory.replayer_area())) {
+  Stage(Mode mode, const Survey& survey) : brief(*static_cast<Brief*>(memory.replayer_area())) {
+    std::string contracts;
+    for (const Contract& contract : survey.contracts) {
+      contracts += probe::pack_contract(contract);
+    }
+    if (contracts.size() >= sizeof brief.contracts) {
+      throw std::runtime_error(fmt::format("the contracts take more than {} KiB", sizeof brief.contracts >> 10));
+    }
+    brief.contracts_size = contracts.copy(brief.contracts, contracts.size());
+    brief.detail = survey.detail;
     brief.mode = mode;
     std::filesystem::create_directory(files);
     set_text(brief.scratch, files.native());
@@ -62,6 +73,10 @@ world::Patience patience_for(const RecordedProcess& process, Nanoseconds duratio
           .turns = 200'000 + (20 * waits)};
 }
 
+std::chrono::steady_clock::time_point time_limit_beside(const Run& run) {
+  return std::chrono::steady_clock::now() + std::chrono::nanoseconds((30 * kSecond) + (10 * run.duration));
+}
+
 std::string read_from_standard_input(const RecordedRun& run) {
   std::string input;
   for (const auto& [id, process] : run.processes) {
@@ -86,23 +101,25 @@ Run record(const Launch& launch, RunSink& sink) {
   return supervise(launch, {}, SharedMemory(), sink);
 }
 
-Run record_baseline(Launch launch, RunSink& sink) {
-  const Stage stage(Mode::baseline);
+Run record_baseline(Launch launch, const Survey& survey, RunSink& sink) {
+  const Stage stage(Mode::baseline, survey);
   launch.leaves_nothing = true;
-  return supervise(launch, {}, stage.memory, sink);
+  return supervise(launch, {.survey = survey}, stage.memory, sink);
 }
 
-Ending replay(Launch launch, bool launched, const RecordedRun& recorded, ProcessId process,
-              bool outcome_only, RecordedRun& result) {
-  const Stage stage(Mode::replay);
+Ending replay(Launch launch, const RecordedRun& recorded, ProcessId process,
+              const ReplayOptions& options, RecordedRun& result) {
+  const Survey survey = options.survey.value_or(recorded.run.survey);
+  const Stage stage(Mode::replay, survey);
+  stage.brief.snapshots = options.snapshots;
   const std::filesystem::path log = stage.scratch.path() / "log";
   write_replay_log(log, recorded, process);
   set_text(stage.brief.log, log.native());
   const Command& original = recorded.processes.at(process).process.command;
-  if (launched && !original.arguments.empty()) {
+  if (options.launched && !original.arguments.empty()) {
     set_text(stage.brief.program, world::program_name(original.arguments.front()));
   }
-  stage.memory.control().outcome_only = outcome_only;
+  stage.memory.control().outcome_only = options.outcome_only;
 
   const Ruleset files = Ruleset::for_files(stage.files);
   launch.detached = true;  // only the log may give it signals, so Ctrl-C would do nothing
@@ -112,7 +129,7 @@ Ending replay(Launch launch, bool launched, const RecordedRun& recorded, Process
     forbid_sockets();
     return files.enforce();
   };
-  const Run run = supervise(launch, {.injection = recorded.run.injection}, stage.memory, result);
+  const Run run = supervise(launch, {.injection = recorded.run.injection, .survey = survey}, stage.memory, result);
   std::optional<Ending> ending;
   for (const auto& [id, one] : result.processes) {
     ending = one.process.pid == stage.brief.replayed_pid ? one.process.ending : ending;
@@ -125,6 +142,36 @@ Ending replay(Launch launch, bool launched, const RecordedRun& recorded, Process
   }
   throw std::runtime_error(fmt::format("the recording is of {}, and {} started no such program",
                                        original.executable, launch.command.executable));
+}
+
+Ending replay_quietly(const RecordedRun& recorded, ProcessId process, const ReplayOptions& options,
+                      RecordedRun& result) {
+  Launch launch = replay_launch(recorded, process);
+  launch.standard_streams.fill(nowhere());
+  launch.stop_at = time_limit_beside(recorded.run);
+  return replay(launch, recorded, process, options, result);
+}
+
+RecordedRun resurvey(RecordedRun recorded, const Survey& survey) {
+  for (auto& [id, process] : recorded.processes) {
+    // The replay of a fork would hold its parent's events too.
+    if (process.process.tasks == 0 || process.process.forked) {
+      continue;
+    }
+    RecordedRun replayed;
+    const Ending ending = replay_quietly(recorded, id, {.survey = survey}, replayed);
+    const std::vector<Notice> notices = replayed.notices();
+    const auto divergence = std::ranges::find(notices, NoticeKind::divergence, &Notice::kind);
+    if (divergence != notices.end() || (ending != process.process.ending && process.process.ending.how != Ending::How::replaced)) {
+      throw std::runtime_error(divergence != notices.end() ? divergence->text : "it ends in another way");
+    }
+    RecordedProcess& detailed = replayed.processes.begin()->second;
+    detailed.definitions.notices = std::move(process.definitions.notices);
+    process.definitions = std::move(detailed.definitions);
+    process.events = std::move(detailed.events);
+  }
+  recorded.run.survey = survey;
+  return recorded;
 }
 
 int nowhere() {
@@ -150,7 +197,7 @@ LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch)
 LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
                                    const world::Trigger& trigger,
                                    const std::optional<Injection>& injection) {
-  const Stage stage(Mode::live);
+  const Stage stage(Mode::live, baseline_.run.survey);
   Brief& brief = stage.brief;
   set_text(brief.log, steering_log(process, thread).native());
   brief.target = baseline_.processes.at(process).process.lineage;
@@ -167,8 +214,7 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
   Launch launch = launch_;
   const Descriptor input = recorded_input();
   launch.standard_streams[0] = input.get();
-  const auto limit = std::chrono::steady_clock::now() +
-                     std::chrono::nanoseconds((30 * kSecond) + (10 * baseline_.run.duration));
+  const auto limit = time_limit_beside(baseline_.run);
   launch.stop_at = std::min(limit, launch.stop_at.value_or(limit));
   const Ruleset files = Ruleset::for_files(stage.files);
   launch.confine = [&] {
@@ -177,7 +223,7 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
     return error != 0 ? error : ports_.enforce();
   };
   Result result;
-  supervise(launch, {.injection = injection}, stage.memory, result.run);
+  supervise(launch, {.injection = injection, .survey = baseline_.run.survey}, stage.memory, result.run);
   result.reached = brief.reached;
   return result;
 }

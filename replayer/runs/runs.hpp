@@ -16,12 +16,26 @@ Run record(const Launch& launch, RunSink& sink);
 
 // As `record`, but with file changes kept in a scratch folder, so that every run that follows
 // starts from the same files.
-Run record_baseline(Launch launch, RunSink& sink);
+Run record_baseline(Launch launch, const Survey& survey, RunSink& sink);
 
-// Replays one process of `recorded`. If `launched` is true, the command may be a launcher that
-// starts it. Returns how that process ended.
-Ending replay(Launch launch, bool launched, const RecordedRun& recorded, ProcessId process,
-              bool outcome_only, RecordedRun& result);
+struct ReplayOptions {
+  bool launched = false;      // the command may be a launcher that starts the process
+  bool outcome_only = false;  // its events are not wanted
+  std::optional<Survey> survey;  // in place of the recorded one
+  decltype(world::Brief::snapshots) snapshots{};
+};
+
+// Replays one process of `recorded`, and returns how it ended.
+Ending replay(Launch launch, const RecordedRun& recorded, ProcessId process,
+              const ReplayOptions& options, RecordedRun& result);
+
+// With the recorded command, no output, and a time limit.
+Ending replay_quietly(const RecordedRun& recorded, ProcessId process, const ReplayOptions& options,
+                      RecordedRun& result);
+
+// The same run with what this survey gathers, by replaying each process that has tasks. Throws if
+// one cannot be replayed.
+RecordedRun resurvey(RecordedRun recorded, const Survey& survey);
 
 // A descriptor of /dev/null.
 int nowhere();

@@ -6,7 +6,7 @@
 #include <cstdint>
 
 #include "formats/model.hpp"
-#include "recorder/probe/shared.hpp"
+#include "recorder/probe/backend.hpp"
 
 // What the halfdone process tells the probes of one run, in their shared memory.
 namespace halfdone::world {
@@ -18,14 +18,18 @@ enum class Mode : std::uint8_t {
   replay,
 };
 
-// Where and how a live run injects. It is told from one suspension of one task, the anchor, so
-// that it holds even where the run strays from its baseline.
-struct Trigger {
-  bool armed = false;
-  Cause cause{};
-  std::uint64_t task = 0;  // lineage
+// One suspension of one task, in terms that hold even where a run strays from its baseline.
+struct Place {
+  std::uint64_t task = 0;  // lineage, or 0 for none
   std::uint64_t site = 0;  // 0 for the task's start
   std::uint32_t occurrence = 0;
+};
+
+// Where and how a live run injects.
+struct Trigger {
+  Cause cause{};
+  Place anchor;
+  bool before_step = false;  // in place of `turn`: just before the task resumes
   std::uint32_t turn = 0;   // of the event loop, after the anchor
   std::uint32_t timer = 0;  // which of the task's timers is the deadline
   bool hold = false;        // keep from the program what that turn finds ready, and end no sleep
@@ -37,6 +41,13 @@ struct Trigger {
   EventKind cut_kind{};
   ResourceId cut_resource = 0;
   std::uint32_t cut_after = 0;  // transfers to let pass first
+
+  // With a cancel: only the task's call that has this stack is cancelled, and then made afresh.
+  // With a hold: the acknowledgment, and how many calls with that stack come before it.
+  std::uint64_t call_site = 0;
+  std::uint32_t call_occurrence = 0;
+  bool repeats = false;  // the call is not cancelled, but made twice
+  Place gate;            // where the task that acknowledges waits for the worker
 
   // The program is not known to do without this task, so a hang is no harm, and need not be made
   // sure of.
@@ -76,6 +87,13 @@ struct Brief {
   std::array<std::atomic<std::uint64_t>, kMostAddresses> addresses;
 
   std::array<std::atomic<std::uint64_t>, 1024> touched_names;
+
+  // A replay takes a snapshot after each of these adapter events, counted from 1, and then ends.
+  std::array<std::uint64_t, 2> snapshots;
+
+  Detail detail{};
+  std::uint32_t contracts_size = 0;
+  char contracts[std::size_t{1} << 19];  // packed
 };
 static_assert(probe::kReplayerAreaOffset + sizeof(Brief) <= probe::kHeadSize);
 
@@ -101,6 +119,11 @@ struct LogIndexEntry {
   std::uint64_t offset;
   auto operator<=>(const LogIndexEntry&) const = default;
 };
+
+// A name leads where it led in the baseline, and tasks are shuffled as they were.
+constexpr bool is_kept_from_baseline(long call) {
+  return call == probe::kNameLookup || call == probe::kScheduleSeed;
+}
 
 // In a steering log: the detail of a receive that the next one on its connection continues.
 inline constexpr std::int64_t kContinued = 1;

@@ -1,5 +1,6 @@
 // Where the preloaded library starts: it picks the back end that the brief asks for.
 #include "recorder/adapters/python/adapter.hpp"
+#include "recorder/adapters/survey.hpp"
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/dispatch.hpp"
 #include "recorder/probe/paths.hpp"
@@ -27,7 +28,7 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
     if (!claim_log(brief, invoked_as)) {
       return *new FencedBackend(brief);
     }
-    auto* replay = new LogBackend(brief.log);
+    auto* replay = new LogBackend(brief);
     if (replay->spins()) {
       probe::signals::tick_every(kSpinCheckPeriod);
     }
@@ -54,6 +55,7 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
   if (!probe::start_intercepting(choose_backend(brief, arguments[0]))) {
     probe::sys(SYS_exit_group, probe::kFailedStatus);
   }
+  probe::begin_survey(brief.detail, {brief.contracts, brief.contracts_size});
   python::attach();
 }
 

@@ -18,40 +18,54 @@ constexpr Nanoseconds kPastDeadline = 1'000;
 }  // namespace
 
 Injector::Injector(const Trigger& trigger, VirtualClock& clock)
-    : trigger_(trigger), clock_(clock) {}
+    : trigger_(trigger),
+      clock_(clock),
+      anchor_(trigger.cause != Cause::hold ? trigger.anchor : Place{}),
+      call_stacks_(trigger.call_site) {}
 
 void Injector::task_created(TaskId task, std::uint64_t lineage) {
-  if (trigger_.armed && lineage == trigger_.task) {
-    task_ = task;
-    thread_ = threads::current().id;
-    phase_ = trigger_.site == 0 ? Phase::counting : phase_;
-  }
+  anchor_.task_created(task, lineage);
+  note_anchor();
 }
 
 void Injector::stack_defined(StackId stack, std::uint64_t site) {
-  if (site == trigger_.site) {
-    anchor_stacks_.insert(stack);
+  anchor_.stack_defined(stack, site);
+  call_stacks_.stack_defined(stack, site);
+}
+
+void Injector::note_anchor() {
+  if (phase_ == Phase::seeking && anchor_.is_reached()) {
+    phase_ = Phase::counting;
+    thread_ = threads::current().id;
   }
 }
 
 void Injector::observe(const Event& event) {
+  const TaskId running = threads::current().task;
+  const bool by_task = running != 0 && running == anchor_.task();
   switch (event.kind) {
     case EventKind::suspend:
-      if (phase_ == Phase::seeking && event.subject == task_ &&
-          anchor_stacks_.contains(event.value) && occurrences_++ == trigger_.occurrence) {
-        phase_ = Phase::counting;
-        thread_ = threads::current().id;
-      } else if (landed_ && event.call != 0 && ++cleanups_ == trigger_.again) {
+      anchor_.observe(event);
+      note_anchor();
+      if (landed_ && event.call != 0 && ++cleanups_ == trigger_.again) {
         plan_second_landing(event.subject);
       }
       break;
     case EventKind::taskEnd:
-      task_ended_ = task_ended_ || event.subject == task_;
+      task_ended_ = task_ended_ || event.subject == anchor_.task();
+      break;
+    case EventKind::callStart:
+      if (by_task && call_stacks_.contains(event.detail >> 32)) {
+        open_call_ = event.subject;
+      }
+      break;
+    case EventKind::callEnd:
+      open_call_ = event.subject == open_call_ ? 0 : open_call_;
       break;
     case EventKind::timerSet:
-      if (const TaskId owner = threads::current().task; trigger_.armed && !landed_) {
-        timers_[event.subject] = {owner, event.value, event.detail != 0};
-        if (owner == task_ && owner != 0 && timers_of_task_++ == trigger_.timer) {
+      if (trigger_.anchor.task != 0 && !landed_) {
+        timers_[event.subject] = {running, event.value, event.detail != 0};
+        if (by_task && timers_of_task_++ == trigger_.timer) {
           deadline_timer_ = event.subject;
         }
       }
@@ -65,20 +79,24 @@ void Injector::observe(const Event& event) {
   }
 }
 
-TaskId Injector::begin_turn() {
-  if (!on_loop()) {
-    return 0;
+std::optional<Event> Injector::next_order(TaskId stepping) {
+  if (!on_loop() || (stepping != 0 && !trigger_.before_step)) {
+    return std::nullopt;
   }
   if (phase_ == Phase::counting && trigger_.cause == Cause::cancel && trigger_.cut == 0 &&
-      turns_ == trigger_.turn) {
+      (trigger_.before_step ? stepping == anchor_.task() : turns_ == trigger_.turn)) {
+    phase_ = trigger_.before_step ? Phase::done : phase_;
     fire();
   }
-  const TaskId victim = std::exchange(cancel_next_, 0);
-  if (victim != 0) {
-    journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::cancel), victim, 0,
-                       std::exchange(landed_, true) ? kLandsAgain : 0});
+  if (cancel_next_ == 0 || (stepping != 0 && stepping != cancel_next_)) {
+    return std::nullopt;
   }
-  return victim;
+  const bool again = std::exchange(landed_, true);
+  const CallId call = again ? 0 : open_call_;
+  return Event{EventKind::inject, static_cast<std::uint16_t>(Cause::cancel),
+               std::exchange(cancel_next_, 0), call,
+               (again ? kLandsAgain : 0) | (stepping != 0 ? kBeforeStep : 0) |
+                   (call == 0 ? 0 : trigger_.repeats ? kRepeats : kRestarts)};
 }
 
 void Injector::before_poll(const Poll& poll) {
@@ -98,7 +116,7 @@ long Injector::after_poll(const Poll& poll, long count) {
       ((count == 0 && poll.timeout != 0) || ++turns_ > kMostDrainingTurns)) {
     phase_ = Phase::done;
     fire();
-  } else if (phase_ == Phase::counting && trigger_.cut == 0 && turns_++ == trigger_.turn) {
+  } else if (phase_ == Phase::counting && trigger_.cut == 0 && !trigger_.before_step && turns_++ == trigger_.turn) {
     phase_ = Phase::done;
     for (const Readiness& answer : poll.ready.first(trigger_.hold ? count : 0)) {
       if (probe::Resource* resource = resources::by_id(answer.resource)) {
@@ -117,11 +135,12 @@ void Injector::fire() {
   // The part that was let through may have held whole messages, each read under its own deadline.
   const TimerId deadline = timers_.contains(deadline_timer_) || trigger_.cut == 0
                                ? deadline_timer_
-                               : next_deadline(task_, deadline_timer_);
+                               : next_deadline(anchor_.task(), deadline_timer_);
   if (trigger_.cause == Cause::deadline && timers_.contains(deadline)) {
     jump(deadline, trigger_.hold ? kHoldsSleeps : 0);
-  } else if (trigger_.cause == Cause::cancel && !task_ended_ && trigger_.short_by == 0) {
-    cancel_next_ = task_;
+  } else if (trigger_.cause == Cause::cancel && !task_ended_ && trigger_.short_by == 0 &&
+ (trigger_.call_site == 0 || open_call_ != 0)) {
+    cancel_next_ = anchor_.task();
   }
   hold_until_ = clock_.now() + kLatest;
 }

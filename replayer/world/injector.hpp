@@ -1,15 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <unordered_map>
-#include <unordered_set>
 
-#include "replayer/world/brief.hpp"
+#include "replayer/world/anchor.hpp"
 #include "replayer/world/holds.hpp"
 #include "replayer/world/virtual_clock.hpp"
 
 namespace halfdone::world {
 
-// Carries out a Trigger. It needs only a clock to move and answers to withhold, so it can stand
+// Carries out a Trigger that cancels. It needs only a clock to move and answers to withhold, so it can stand
 // above any back end that goes on after a change.
 class Injector {
  public:
@@ -19,9 +19,11 @@ class Injector {
   void stack_defined(StackId stack, std::uint64_t site);
   void observe(const Event& event);
 
-  TaskId begin_turn();
+  std::optional<Event> next_order(TaskId stepping);
   // Whether this turn must not wait: a part has been delivered and the program is done with it.
   [[nodiscard]] bool is_impatient() const { return phase_ == Phase::draining || jump_next_ != 0; }
+  // Whether the loop must come round for an order.
+  [[nodiscard]] bool has_order() const { return cancel_next_ != 0; }
   void before_poll(const probe::Poll& poll);
   // Returns the count that the program gets.
   long after_poll(const probe::Poll& poll, long count);
@@ -51,17 +53,18 @@ class Injector {
   void plan_second_landing(TaskId task);
   [[nodiscard]] bool is_cut(const probe::Transfer& transfer) const;
   [[nodiscard]] bool on_loop() const;
+  void note_anchor();
 
   const Trigger& trigger_;
   VirtualClock& clock_;
   Holds holds_;
   Phase phase_ = Phase::seeking;
 
-  TaskId task_ = 0;
+  Anchor anchor_;
   ThreadId thread_ = 0;
   bool task_ended_ = false;
-  std::unordered_set<StackId> anchor_stacks_;
-  std::uint32_t occurrences_ = 0;
+  SiteStacks call_stacks_;
+  CallId open_call_ = 0;
   std::uint32_t turns_ = 0;
   std::uint32_t transfers_ = 0;
 

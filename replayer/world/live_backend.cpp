@@ -1,7 +1,5 @@
 #include "replayer/world/live_backend.hpp"
 
-#include <fcntl.h>
-
 #include <cerrno>
 
 #include "recorder/probe/clock.hpp"
@@ -13,14 +11,22 @@ using namespace probe;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-bool would_wait(const Transfer& transfer) {
-  return (transfer.flags & MSG_DONTWAIT) == 0 &&
-         (sys(SYS_fcntl, transfer.resource->descriptor, F_GETFL) & O_NONBLOCK) == 0;
+// libuv polls again when it is woken with nothing, so it is shown its own wake-up counter.
+long wake_loop(const Poll& poll) {
+  for (const probe::Resource* counter : resources::all()) {
+    if (counter != nullptr && counter->type == ResourceType::counter && poll.poller != nullptr &&
+        !counter->watches.empty() && counter->watches.front().poller == poll.poller->id &&
+        threads::current().timers_first) {
+      poll.ready.front() = {counter->id, POLLIN};
+      return 1;
+    }
+  }
+  return 0;
 }
 
 }  // namespace
 
-LiveBackend::LiveBackend(Brief& brief) : FencedBackend(brief), injector_(brief.trigger, clock_) {
+LiveBackend::LiveBackend(Brief& brief) : FencedBackend(brief), injector_(brief.trigger, clock_), parker_(brief.trigger) {
   take_role();
 }
 
@@ -36,10 +42,9 @@ void LiveBackend::take_role() {
   }
 }
 
-// A name leads where it led in the baseline, and no resolver need be asked again.
 long LiveBackend::recall(const Input& input, LocalAnswer local) {
   const Record* found =
-      baseline_ && input.call == kNameLookup ? baseline_->take_keyed(input.full_key()) : nullptr;
+      baseline_ && is_kept_from_baseline(input.call) ? baseline_->take_keyed(input.full_key()) : nullptr;
   if (found == nullptr) {
     return KernelBackend::recall(input, local);
   }
@@ -64,19 +69,31 @@ void LiveBackend::observe(const Event& event) {
   KernelBackend::observe(event);
   if (baseline_) {
     injector_.observe(event);
+    parker_.observe(event);
   }
 }
 
-TaskId LiveBackend::begin_turn() { return baseline_ ? injector_.begin_turn() : 0; }
+std::optional<Event> LiveBackend::next_order(TaskId stepping) {
+  if (!baseline_ || threads::current().id != brief().thread) {
+    return std::nullopt;
+  }
+  const std::optional<Event> order = brief().trigger.cause == Cause::hold
+                                         ? parker_.next_order(stepping)
+                                         : injector_.next_order(stepping);
+  note_interference();
+  return order;
+}
 
 void LiveBackend::task_created(TaskId task, std::uint64_t lineage) {
   if (baseline_) {
     injector_.task_created(task, lineage);
+    parker_.task_created(task, lineage);
   }
 }
 
 void LiveBackend::stack_defined(StackId stack, std::uint64_t site) {
   injector_.stack_defined(stack, site);
+  parker_.stack_defined(stack, site);
 }
 
 long LiveBackend::execute(const Call& call) {
@@ -95,14 +112,14 @@ long LiveBackend::execute(const Transfer& transfer) {
     return FencedBackend::execute(transfer);
   }
   if (Holds::blocks(transfer)) {
-    if (!would_wait(transfer)) {
+    if (!transfer.may_block()) {
       return -EAGAIN;
     }
     injector_.holds().release();
   }
   const std::size_t steered = steer(transfer);
   const std::size_t cut = injector_.limit(transfer);
-  const std::size_t most = cut != 0 && !would_wait(transfer) ? cut : steered;
+  const std::size_t most = cut != 0 && !transfer.may_block() ? cut : steered;
   Transfer part = transfer;
   std::vector<iovec> buffers;
   if (most != 0) {
@@ -134,11 +151,15 @@ long LiveBackend::execute(const Poll& poll) {
   }
   const long result = injector_.after_poll(poll, count ? *count : poll_around_holds(poll));
   note_interference();
-  return result;
+  if (poll.turn) {
+    parker_.after_turn(poll.timeout, result);
+  }
+  const bool has_order = poll.turn && (injector_.has_order() || parker_.is_exhausted());
+  return result == 0 && poll.timeout != 0 && has_order ? wake_loop(poll) : result;
 }
 
 void LiveBackend::note_interference() {
-  if (injector_.has_interfered()) {
+  if (injector_.has_interfered() || parker_.has_interfered()) {
     steering_ = false;
     brief().reached = true;
   }
@@ -161,6 +182,7 @@ long LiveBackend::poll_around_holds(const Poll& poll) {
   }
   Poll rest = poll;
   rest.timeout = poll.timeout > 0 ? std::max<Nanoseconds>(deadline - now(), 0) : poll.timeout;
+  rest.timeout = poll.turn ? parker_.limit(rest.timeout) : rest.timeout;
   return FencedBackend::execute(rest);
 }
 

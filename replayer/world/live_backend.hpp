@@ -5,6 +5,7 @@
 #include "replayer/world/fenced_backend.hpp"
 #include "replayer/world/injector.hpp"
 #include "replayer/world/log.hpp"
+#include "replayer/world/parker.hpp"
 
 namespace halfdone::world {
 
@@ -20,7 +21,7 @@ class LiveBackend final : public FencedBackend {
   Nanoseconds read_clock(clockid_t clock) override;
   Nanoseconds peek_clock(clockid_t clock) override;
   void observe(const Event& event) override;
-  TaskId begin_turn() override;
+  std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
   [[nodiscard]] bool may_inject() const override { return true; }
@@ -49,6 +50,7 @@ class LiveBackend final : public FencedBackend {
 
   VirtualClock clock_;
   Injector injector_;
+  Parker parker_;
   std::optional<Log> baseline_;  // only in the target
   bool steering_ = false;
 

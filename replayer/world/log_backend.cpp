@@ -19,6 +19,12 @@ bool is_yield(const Event& event) {
   return event.kind == kYielded.kind && event.call == kYielded.call;
 }
 
+// As opposed to a deadline, which needs no adapter.
+bool is_order(const Event& event) {
+  return event.kind == EventKind::inject &&
+         event.call != static_cast<std::uint16_t>(Cause::deadline);
+}
+
 bool same_target(const Event& recorded, const Event& replayed) {
   return recorded.kind == replayed.kind && recorded.subject == replayed.subject;
 }
@@ -177,17 +183,27 @@ void LogBackend::tick() {
   }
 }
 
-void LogBackend::observe(const Event& event) { journal::write(event); }
+void LogBackend::observe(const Event& event) {
+  journal::write(event);
+  ++observed_;
+  for (std::uint32_t snapshot = 0; snapshot < snapshots_.size(); ++snapshot) {
+    if (snapshots_[snapshot] == observed_ && describe_state != nullptr) {
+      describe_state(snapshot);
+    }
+  }
+  if (snapshots_.back() == observed_) {
+    sys(SYS_exit_group, 0);
+  }
+}
 
-TaskId LogBackend::begin_turn() {
+std::optional<Event> LogBackend::next_order(TaskId stepping) {
   const Record* next = log_.peek();
-  if (next == nullptr || next->event().kind != EventKind::inject ||
-      next->call != static_cast<std::uint16_t>(Cause::cancel)) {
-    return 0;
+  if (next == nullptr || !is_order(next->event()) ||
+      stepping != ((next->detail & kBeforeStep) != 0 ? next->subject : 0)) {
+    return std::nullopt;
   }
   log_.advance();
-  journal_injection(next->event());
-  return next->subject;
+  return next->event();
 }
 
 void LogBackend::diverge(std::string_view why) {
@@ -234,7 +250,7 @@ bool LogBackend::act_out(const Event& event) {
       journal::write(event);
       return true;
     case EventKind::inject:
-      if (event.call == static_cast<std::uint16_t>(Cause::cancel)) {
+      if (is_order(event)) {
         return false;
       }
       log_.advance();

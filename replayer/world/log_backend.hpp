@@ -11,7 +11,7 @@ namespace halfdone::world {
 // each wait ended and which thread ran meanwhile.
 class LogBackend final : public probe::Backend {
  public:
-  explicit LogBackend(const char* path) : log_(path) {}
+  explicit LogBackend(const Brief& brief) : log_(brief.log), snapshots_(brief.snapshots) {}
 
   [[nodiscard]] bool spins() const { return log_.header().spins; }
 
@@ -27,7 +27,7 @@ class LogBackend final : public probe::Backend {
   void deliver_signals() override;
   void tick() override;
   void observe(const Event& event) override;
-  TaskId begin_turn() override;
+  std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId /*task*/, std::uint64_t /*lineage*/) override {}
   void stack_defined(StackId /*stack*/, std::uint64_t /*site*/) override {}
   [[noreturn]] void diverge(std::string_view why) override;
@@ -46,6 +46,8 @@ class LogBackend final : public probe::Backend {
   void remark_on_local_answer(std::string_view about);
 
   Log log_;
+  decltype(Brief::snapshots) snapshots_;
+  std::uint64_t observed_ = 0;
   std::unordered_map<clockid_t, Nanoseconds> last_readings_;
   std::uint64_t position_at_tick_ = 0;
   unsigned unrecorded_yields_ = 0;

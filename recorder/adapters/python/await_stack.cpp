@@ -1,5 +1,6 @@
 #include "recorder/adapters/python/await_stack.hpp"
 
+#include <span>
 #include <string>
 #include <unordered_map>
 
@@ -11,6 +12,7 @@ namespace halfdone::python {
 namespace {
 
 constexpr int kDeepest = 1000;
+constexpr std::string_view kGlueFile = "<halfdone>";
 
 struct Accessors {
   Name frame;
@@ -44,10 +46,10 @@ Accessors* accessors_for(const Object* object) {
 bool is_wrapper(const Object* object) {
   const std::string_view name = object->type->name;
   return name.starts_with("async_generator_a") || name == "coroutine_wrapper" ||
-         name == "anext_awaitable";
+         name == "anext_awaitable" || name == "PendingCounter";
 }
 
-// The wrappers that `async for` and `__await__` make show what they wrap only to the collector.
+// The wrappers that `async for`, `__await__` and assert_cancel_safe make show what they wrap only to the collector.
 Object* unwrap(Object* object) {
   while (object != nullptr && accessors_for(object) == nullptr) {
     Object* inner = nullptr;
@@ -102,10 +104,16 @@ std::uint64_t position_of(Object* link) {
 }
 
 Origin origin_of(std::string_view file) {
-  if (file.find("/site-packages/") != file.npos || file.find("/dist-packages/") != file.npos) {
-    return Origin::library;
+  for (const std::string_view packages : {"/site-packages/", "/dist-packages/"}) {
+    if (const std::size_t at = file.rfind(packages); at != file.npos) {
+      const std::string_view package = file.substr(at + packages.size());
+      return package.starts_with("trio/") || package.starts_with("uvloop/") ? Origin::runtime
+                                                                            : Origin::library;
+    }
   }
-  return file.starts_with("<frozen ") || file.starts_with(probe::immortal<Cache>().standard_library)
+  return file.starts_with("<frozen ") || file == kGlueFile ||
+                 file.ends_with("/halfdone/cancel_safety.py") || file.ends_with("/halfdone/loops.py") ||
+                 file.starts_with(probe::immortal<Cache>().standard_library)
              ? Origin::runtime
              : Origin::program;
 }
@@ -116,6 +124,10 @@ void set_standard_library(std::string_view folder) {
   probe::immortal<Cache>().standard_library = std::string(folder) + '/';
 }
 
+std::uint8_t origin_of_code(Object* code) {
+  return static_cast<std::uint8_t>(origin_of(text_of(file_name.of(code).get())));
+}
+
 StackId stack_with(StackId caller, Object* code, int line) {
   const Ref file = file_name.of(code);
   Ref function = qualified_name.of(code);
@@ -123,6 +135,9 @@ StackId stack_with(StackId caller, Object* code, int line) {
     function = plain_name.of(code);
   }
   const char* path = text_of(file.get());
+  if (path == kGlueFile) {
+    return caller;
+  }
   return halfdone_stack(caller, path, line, text_of(function.get()),
                         static_cast<std::uint8_t>(origin_of(path)));
 }
@@ -157,6 +172,24 @@ StackId await_stack(Object* coroutine) {
     return static_cast<bool>(frame);
   });
   return stack;
+}
+
+Object* await_links(Object* coroutine) {
+  Object* links = PyList_New(0);
+  for_each_frame(coroutine, [&](Object* link, Object* /*frame*/) { PyList_Append(links, link); });
+  return links;
+}
+
+bool replace_reference(Object* holder, std::size_t size, Object* old, Object* replacement, int nth) {
+  const std::span words(reinterpret_cast<Object**>(holder), size / sizeof(Object*));
+  for (Object*& word : words.subspan(sizeof(Object) / sizeof(Object*))) {
+    if (word == old && nth-- == 0) {
+      Py_IncRef(replacement);
+      Py_DecRef(std::exchange(word, replacement));
+      return true;
+    }
+  }
+  return false;
 }
 
 void mark_frames(Object* coroutine) {

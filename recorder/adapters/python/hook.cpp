@@ -59,10 +59,10 @@ Object* make_hook(Object* original, Vectorcall entry, Object* observer) {
   return hook;
 }
 
-void hook_method(Object* type, const char* name, Vectorcall entry) {
+void hook_method(Object* type, const char* name, Vectorcall entry, Object* observer) {
   Object* dict = static_cast<Type*>(type)->dict;
   if (Object* original = PyDict_GetItemString(dict, name)) {
-    const Ref hook(make_hook(original, entry));
+    const Ref hook(make_hook(original, entry, observer));
     PyDict_SetItemString(dict, name, hook.get());
     PyType_Modified(static_cast<Type*>(type));
   }

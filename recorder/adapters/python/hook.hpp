@@ -45,6 +45,6 @@ Object* through(Object* self, Object* const* arguments, std::size_t count, Objec
 Object* make_hook(Object* original, Vectorcall entry, Object* observer = nullptr);
 
 // Puts a hook on a method, also of a type that Python code may not change.
-void hook_method(Object* type, const char* name, Vectorcall entry);
+void hook_method(Object* type, const char* name, Vectorcall entry, Object* observer = nullptr);
 
 }  // namespace halfdone::python

@@ -83,7 +83,8 @@ long run_located(Syscall call, int index, const std::string& path, Intent intent
 }
 
 // A replay makes the change in its scratch copy, and takes the result from the log.
-long note_change(long number, const std::string& path, long local) {
+long note_change(long number, const std::string& path, long local,
+ const std::string& old_path = {}) {
   if (is_code(path)) {
     return local;
   }
@@ -91,7 +92,7 @@ long note_change(long number, const std::string& path, long local) {
       backend->recall({.call = number, .key = path_key(path)}, [&] { return local; });
   if (!failed(result)) {
     journal::write(
-        {.kind = EventKind::fileChange, .call = static_cast<std::uint16_t>(number), .data = path});
+        {.kind = EventKind::fileChange, .call = static_cast<std::uint16_t>(number), .data = old_path.empty() ? path : path + '\0' + old_path});
   }
   return result;
 }
@@ -176,12 +177,13 @@ long on_two_paths(const Syscall& call) {
   const std::string from = path_argument(call, at ? 1 : 0, at);
   const std::string to = path_argument(call, at ? 3 : 1, at);
   FileView* view = view_of(to);
+  const bool renames = call.number != SYS_link && call.number != SYS_linkat;
   if (view == nullptr || to.empty()) {
-    return note_change(call.number, to, call.run());
+    return note_change(call.number, to, call.run(), renames ? from : "");
   }
-  if (call.number != SYS_link && call.number != SYS_linkat) {
+  if (renames) {
     return note_change(call.number, to,
-                       view->rename(from, to, call.number == SYS_renameat2 ? call.args[4] : 0));
+                       view->rename(from, to, call.number == SYS_renameat2 ? call.args[4] : 0), from);
   }
   Syscall located = call;
   const Location source =

@@ -25,6 +25,7 @@ long read_private_file(Resource& file, Buffers buffers, off_t offset) {
   const auto hash_of = [&](long count) {
     return mix(0, gather(buffers, used_size(buffers, count)));
   };
+  has_read_private_file = true;
   std::uint64_t hash = hash_of(local);
   const Input input{EventKind::fileHash, SYS_read, file.key, file.id, {},
                     bytes_of(hash),      file.path};

@@ -75,6 +75,8 @@ Event any_event_with(std::string_view data) {
     case EventKind::threadWait:
     case EventKind::taskEnd:
     case EventKind::cancelRequest:
+    case EventKind::callEnd:
+    case EventKind::link:
       event.detail = below(kEnumerants);
       break;
     default:

@@ -69,8 +69,7 @@ TEST(Analysis, HarmIsAlwaysDescribed) {
     const RecordedRun baseline = random_run(seed - (seed % 2));
     const Timeline injected(run, run.processes.at(1));
     const auto judgement =
-        judge(injected, injected.process().ending, Timeline(baseline, baseline.processes.at(1)), {},
-              {.tolerated = true});
+        judge(injected, injected.process().ending, Timeline(baseline, baseline.processes.at(1)), {.absence = {.tolerated = true}});
     if (judgement && judgement->kind == Judgement::Kind::harm) {
       ++harmful;
       ASSERT_FALSE(judgement->finding.kind.empty()) << "seed " << seed;

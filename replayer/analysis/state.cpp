@@ -1,0 +1,133 @@
+#include "replayer/analysis/state.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <charconv>
+
+#include "replayer/analysis/kinds.hpp"
+
+namespace halfdone {
+namespace {
+
+constexpr std::size_t kMostDifferences = 4;
+
+std::string value_at(const Snapshot& snapshot, std::string_view path) {
+  const auto found = snapshot.find(path);
+  return found != snapshot.end() ? found->second : std::string();
+}
+
+std::optional<long> count_in(std::string_view value) {
+  long count = 0;
+  const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
+  const std::string_view rest(end, value.data() + value.size());
+  return error == std::errc() && (rest.empty() || rest.starts_with(" item")) ? std::optional(count) : std::nullopt;
+}
+
+bool is_container(std::string_view value) { return count_in(value) && value.find(' ') != value.npos; }
+
+bool is_fraction(std::string_view value) {
+  return !value.empty() && value.find_first_not_of("-.0123456789e") == value.npos && !count_in(value);
+}
+
+bool is_inside(std::string_view path, std::string_view owner) {
+  return path.size() > owner.size() && path.starts_with(owner) &&
+         (path[owner.size()] == '.' || path[owner.size()] == '[');
+}
+
+// A whole operation leaves it as it found it.
+bool is_restored(const Difference& one) { return one.before == one.after; }
+
+auto rank(const Difference& one) {
+  return std::tuple(!is_restored(one), one.before.empty(), !is_container(one.now), !count_in(one.now),
+                    std::ranges::count(one.path, '.') + std::ranges::count(one.path, '['));
+}
+
+void keep_best(std::vector<Difference>& all, std::size_t most) {
+  std::ranges::stable_sort(all, {}, rank);
+  std::vector<Difference> kept;
+  for (Difference& one : all) {
+    // A new object is one difference, not one for each of its fields.
+    if (kept.size() < most && std::ranges::none_of(kept, [&](const Difference& other) {
+          return !is_container(other.now) && is_inside(one.path, other.path);
+        })) {
+      kept.push_back(std::move(one));
+    }
+  }
+  all = std::move(kept);
+}
+
+}  // namespace
+
+Snapshot read_snapshot(const EventList& events, std::uint32_t snapshot) {
+  Snapshot found;
+  for (std::size_t index = 0; index < events.size(); ++index) {
+    const Event event = events[index];
+    const std::size_t split = event.kind == EventKind::state ? event.data.find('\0') : event.data.npos;
+    if (split != event.data.npos && event.subject == snapshot) {
+      found.emplace(event.data.substr(0, split), event.data.substr(split + 1));
+    }
+  }
+  return found;
+}
+
+std::vector<Difference> compare(const States& states) {
+  std::vector<Difference> neither;
+  std::vector<Difference> done;
+  std::vector<Difference> not_done;
+  for (const auto& [path, now] : states.now) {
+    Difference one{path, value_at(states.before, path), value_at(states.after, path), now};
+    // Such as a port or a time, which is another in each run.
+    if (one.before != value_at(states.before_in_baseline, path) || (is_fraction(now) && !is_restored(one) && now != one.before && now != one.after)) {
+      continue;
+    }
+    if (now != one.before && now != one.after) {
+      if (value_at(states.when_clean, path) != now) {
+        neither.push_back(std::move(one));
+      }
+    } else if (!is_restored(one) && !one.before.empty()) {
+      (now == one.after ? done : not_done).push_back(std::move(one));
+    }
+  }
+  keep_best(neither, kMostDifferences);
+  // No one object is in between, but together they are.
+  if (neither.empty() && !done.empty()) {
+    keep_best(done, kMostDifferences / 2);
+    keep_best(not_done, kMostDifferences / 2);
+    done.insert(done.end(), not_done.begin(), not_done.end());
+    return done;
+  }
+  return neither;
+}
+
+std::string describe_difference(const Difference& one) {
+  if (one.before.empty() && one.after.empty()) {
+    return fmt::format("{}: {}, which only the cancelled run has", one.path, one.now);
+  }
+  const auto shown = [](const std::string& value) { return value.empty() ? "absent" : value.c_str(); };
+  return fmt::format("{}: {} before, {} after, {} now", one.path, shown(one.before), shown(one.after), one.now);
+}
+
+void explain(Finding& finding, std::vector<Difference> differences, bool hung) {
+  finding.state = std::move(differences);
+  if (!finding.leaks.empty()) {
+    // Beside the ledger's account, only what a whole operation would have put back adds to it.
+    std::erase_if(finding.state, [](const Difference& one) { return !is_restored(one) || one.before.empty(); });
+  }
+  if (finding.state.empty() || !finding.leaks.empty()) {
+    return;
+  }
+  const Difference& first = finding.state.front();
+  const std::optional<long> before = count_in(first.before);
+  const std::optional<long> now = count_in(first.now);
+  if (is_restored(first) && (hung || (now && finding.kind == kind::kBrokenInvariant))) {
+    finding.kind = kind::kLeakedResource;
+  } else if (first.now == first.after && is_container(first.now) && now < before) {
+    finding.kind = kind::kLostInput;
+  }
+  for (const Difference& one : finding.state) {
+    finding.leaks.push_back({one.path, describe_difference(one), Fate::leaked});
+  }
+}
+
+}  // namespace halfdone

@@ -1,0 +1,305 @@
+// How a Timeline is made from a process's events, in one pass.
+#include <fcntl.h>
+#include <sys/syscall.h>
+
+#include <algorithm>
+#include <csignal>
+
+#include "recorder/probe/hash.hpp"
+#include "recorder/probe/shared.hpp"
+#include "replayer/analysis/timeline.hpp"
+
+namespace halfdone {
+
+struct Timeline::Cursor {
+  EventIndex index = 0;
+  ThreadId thread = 1;
+  Nanoseconds time = 0;
+  std::map<ThreadId, std::vector<TaskId>> running;
+  std::unordered_map<std::uint64_t, std::uint32_t> occurrences;
+  std::unordered_map<TaskId, std::uint32_t> timers_set;
+  std::unordered_map<TaskId, EventIndex> last_fired;            // of its timers
+  std::unordered_multimap<std::string_view, ResourceId> files;  // until they are removed
+
+  std::unordered_map<std::int64_t, std::size_t> children;  // by pid
+  std::unordered_map<CallId, CallLife*> open_calls;
+  std::unordered_map<std::uint64_t, const CallLife*> innermost;  // by task, or else by thread
+
+  std::uint64_t caller() { return task() != 0 ? task() : std::uint64_t{thread} << 32; }
+  TaskId task() { return running[thread].empty() ? 0 : running[thread].back(); }
+};
+
+Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
+    : recorded_(&process), ordinal_(std::ranges::count_if(run.processes, [&](const auto& entry) {
+        return entry.first < process.process.id && entry.second.process.tasks > 0;
+      })) {
+  for (const RecordedProcess* ancestor : run.fork_chain(process.process.id)) {
+    define(ancestor->definitions);
+  }
+  Cursor cursor;
+  for (; cursor.index < events().size(); ++cursor.index) {
+    const Event event = events()[cursor.index];
+    switch (event.kind) {
+      case EventKind::clock:
+        cursor.time = event.subject == CLOCK_MONOTONIC ? event.value : cursor.time;
+        break;
+      case EventKind::poll:
+        if (event.call != 0) {
+          turns_[cursor.thread].push_back({cursor.index, event.value > 0, cursor.time});
+        }
+        break;
+      case EventKind::threadSwitch:
+        cursor.thread = event.subject;
+        break;
+      case EventKind::threadStart:
+        threads[event.subject] = {cursor.index, cursor.task()};
+        break;
+      case EventKind::threadEnd:
+        threads[event.subject].ended = cursor.index;
+        break;
+      case EventKind::inject:
+        injections.push_back(cursor.index);
+        break;
+      case EventKind::failure:
+        failures.push_back(cursor.index);
+        break;
+      case EventKind::hang:
+        hang = cursor.index;
+        break;
+      case EventKind::signal:
+        if (event.subject == SIGINT || event.subject == SIGTERM) {
+          told_to_end = std::min(told_to_end, cursor.index);
+        }
+        break;
+      case EventKind::spawn:
+        if (event.value > 0) {
+          cursor.children[event.value] = children.size();
+          children.push_back({cursor.index, cursor.task()});
+        }
+        break;
+      case EventKind::reap: {
+        probe::Reaped reaped{};
+        event.data.copy(reinterpret_cast<char*>(&reaped), sizeof reaped);
+        if (const auto child = cursor.children.extract(reaped.pid)) {
+          children[child.mapped()].reaped = cursor.index;
+        }
+        break;
+      }
+      case EventKind::site:
+        if (cursor.task() != 0) {
+          tasks.at(cursor.task()).sites.emplace_back(cursor.index, event.value);
+        }
+        break;
+      case EventKind::callStart:
+      case EventKind::callEnd:
+        take_call_event(event, cursor);
+        break;
+      default:
+        if (event.kind >= EventKind::taskStart) {
+          take_task_event(event, cursor);
+        } else {
+          take_resource_event(event, cursor);
+        }
+    }
+  }
+}
+
+void Timeline::define(const Definitions& definitions) {
+  for (const Stack& stack : definitions.stacks) {
+    stacks_[stack.id] = &stack;
+  }
+  for (const Task& task : definitions.tasks) {
+    defined_tasks_[task.id] = &task;
+  }
+  for (const Resource& resource : definitions.resources) {
+    resources[resource.id].resource = resource;
+  }
+  for (const Contract& contract : definitions.contracts) {
+    contracts.push_back(&contract);
+  }
+  for (const Function& function : definitions.functions) {
+    functions[function.id] = &function;
+  }
+}
+
+void Timeline::take_call_event(const Event& event, Cursor& cursor) {
+  if (event.kind == EventKind::callEnd) {
+    if (const auto open = cursor.open_calls.extract(event.subject)) {
+      CallLife& call = *open.mapped();
+      call.ended = cursor.index;
+      call.outcome = static_cast<CallOutcome>(event.detail);
+      call.result = {event.value, event.data};
+    }
+    return;
+  }
+  const auto function = functions.find(event.call);
+  const auto stack = stacks_.find(event.detail >> 32);
+  if (function == functions.end() || stack == stacks_.end()) {
+    return;
+  }
+  const CallLife*& innermost = cursor.innermost[cursor.caller()];
+  while (innermost != nullptr && innermost->ended != kNoEvent) {
+    innermost = innermost->outer;
+  }
+  const std::uint64_t site = stack->second->site;
+  CallLife& call = calls.emplace_back(
+      CallLife{.id = event.subject,
+               .function = function->second,
+               .task = cursor.task(),
+               .stack = stack->first,
+               .site = site,
+               .occurrence = cursor.occurrences[probe::mix(~site, cursor.task())]++,
+               .object = static_cast<ResourceId>(event.detail),
+               .outer = innermost,
+               .started = cursor.index,
+               .handed = {event.value, event.data}});
+  for (const std::uint32_t index : call.function->contracts) {
+    call.roles |= index < contracts.size() ? roles_of(contracts[index]->role) : 0;
+  }
+  innermost = cursor.open_calls[call.id] = &call;
+  if (call.task != 0) {
+    tasks.at(call.task).calls.push_back(&call);
+  }
+}
+
+void Timeline::take_task_event(const Event& event, Cursor& cursor) {
+  if (event.kind == EventKind::timerSet) {
+    timers[event.subject] = {.owner = cursor.task(),
+                             .ordinal = cursor.timers_set[cursor.task()]++,
+                             .sleep = event.detail != 0,
+                             .set = cursor.index,
+                             .set_time = cursor.time,
+                             .deadline = event.value};
+    return;
+  }
+  if (event.kind == EventKind::timerFire || event.kind == EventKind::timerCancel) {
+    TimerLife& timer = timers[event.subject];
+    timer.ended = cursor.index;
+    timer.fired = event.kind == EventKind::timerFire;
+    if (timer.fired) {
+      cursor.last_fired[timer.owner] = cursor.index;
+    }
+    if (timer.fired && timer.sleep && !turns_[cursor.thread].empty()) {
+      turns_[cursor.thread].back().ends_sleep = true;
+    }
+    return;
+  }
+  const auto defined = defined_tasks_.find(event.subject);
+  if (event.kind == EventKind::taskStart && defined != defined_tasks_.end() &&
+      !tasks.contains(event.subject)) {
+    const Task& task = *defined->second;
+    tasks[task.id] = {.task = task, .suspensions = {{.at = cursor.index, .task = task.id}},
+ .started_by = static_cast<StackId>(event.value)};
+    by_lineage_[task.lineage] = task.id;
+    if (const auto parent = tasks.find(task.parent); parent != tasks.end()) {
+      parent->second.children.push_back(task.id);
+    }
+  }
+  const auto found = tasks.find(event.subject);
+  if (found == tasks.end()) {
+    return;
+  }
+  TaskLife& life = found->second;
+  if (event.kind == EventKind::resume) {
+    life.suspensions.back().resumed = cursor.index;
+    life.task.thread = cursor.thread;
+    life.timers_first = event.call != 0;
+    cursor.running[cursor.thread].push_back(event.subject);
+  } else if (event.kind == EventKind::cancelRequest) {
+    const auto canceller = static_cast<Canceller>(event.detail);
+    if (canceller < Canceller::shutdown) {
+      if (life.cancellable_from == kNoEvent) {
+        life.canceller = cursor.task();
+        life.cancel_made = cursor.index;
+      }
+      life.cancellable_from = std::min(life.cancellable_from, earliest_arrival(event, cursor));
+    }
+    if (canceller == Canceller::shutdown) {
+      life.shutdown_from = std::min(life.shutdown_from, cursor.index);
+    }
+    if (life.ended == kNoEvent) {
+      life.cancels.push_back(cursor.index);
+      cancel_requests.push_back(
+          {cursor.index, event.subject, canceller, static_cast<std::uint32_t>(event.value)});
+    }
+  } else if (event.kind == EventKind::link) {
+    life.links.push_back({cursor.index, cursor.task(), static_cast<Link>(event.detail)});
+  } else if (event.kind == EventKind::undelivered) {
+    life.undelivered.push_back({cursor.index, {event.value, event.data}});
+  } else if (event.kind == EventKind::taskEnd) {
+    life.ended = cursor.index;
+    life.outcome = static_cast<TaskOutcome>(event.detail);
+    std::erase(cursor.running[cursor.thread], event.subject);
+  } else if (event.kind == EventKind::suspend) {
+    const auto stack = stacks_.find(event.value);
+    const std::uint64_t site = stack != stacks_.end() ? stack->second->site : 0;
+    life.suspensions.push_back({.at = cursor.index,
+                                .task = event.subject,
+                                .stack = static_cast<StackId>(event.value),
+                                .site = site,
+                                .occurrence = cursor.occurrences[probe::mix(site, event.subject)]++,
+                                .awaited = static_cast<TaskId>(event.detail),
+                                .cleaning_up = event.call != 0});
+    std::erase(cursor.running[cursor.thread], event.subject);
+  }
+}
+
+// A cancel that waits for a timer comes when it comes. One that waits for anything else may be
+// waiting for this very task to get that far.
+EventIndex Timeline::earliest_arrival(const Event& request, const Cursor& cursor) const {
+  const auto canceller = static_cast<Canceller>(request.detail);
+  if (const auto timer = timers.find(request.value);
+      canceller == Canceller::timer && timer != timers.end()) {
+    return timer->second.set;
+  }
+  const TaskLife* requester = canceller == Canceller::task ? task(request.value) : nullptr;
+  const auto fired = cursor.last_fired.find(request.value);
+  if (requester != nullptr && fired != cursor.last_fired.end() &&
+      fired->second > requester->suspensions.back().at) {
+    return requester->suspensions.back().at;
+  }
+  return cursor.index;
+}
+
+void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
+  if (event.kind == EventKind::fileChange) {
+    const std::size_t split = event.data.find('\0');
+    const bool renames = split != std::string_view::npos;
+    if (renames) {
+      renamings.push_back({cursor.index, cursor.task(), event.data.substr(0, split)});
+    }
+    if (renames || event.call == SYS_unlink || event.call == SYS_unlinkat) {
+      while (const auto file = cursor.files.extract(event.data.substr(renames ? split + 1 : 0))) {
+        resources[file.mapped()].closed = cursor.index;
+      }
+    }
+    return;
+  }
+  const auto found = resources.find(event.subject);
+  if (found == resources.end()) {
+    return;
+  }
+  ResourceLife& life = found->second;
+  const ResourceType type = life.resource.type;
+  const bool transfer = (event.kind == EventKind::send || event.kind == EventKind::receive) &&
+                        (type == ResourceType::stream || type == ResourceType::pipe) &&
+                        event.detail == 0;
+  if ((transfer || event.kind == EventKind::fileWrite) && event.value > 0) {
+    life.movements.push_back({cursor.index, event.kind != EventKind::receive, cursor.task(),
+                              event.data.substr(0, event.value),
+                              static_cast<std::uint64_t>(event.value)});
+  } else if (event.kind == EventKind::connect || event.kind == EventKind::fileOpen) {
+    life.opened = cursor.index;
+    life.opener = cursor.task();
+    life.emptied = event.kind == EventKind::fileOpen && (event.detail & (O_TRUNC | O_EXCL)) != 0;
+    life.created = event.kind == EventKind::fileOpen && (event.detail & O_CREAT) != 0;
+    cursor.files.emplace(life.resource.name, event.subject);
+  } else if (event.kind == EventKind::close ||
+             (event.kind == EventKind::control && event.call == SYS_shutdown)) {
+    life.closed = type != ResourceType::file ? std::min(life.closed, cursor.index) : life.closed;
+    life.released = cursor.index;
+    life.closer = cursor.task();
+  }
+}
+
+}  // namespace halfdone

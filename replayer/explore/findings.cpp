@@ -1,0 +1,77 @@
+#include "replayer/explore/findings.hpp"
+
+#include <algorithm>
+
+namespace halfdone {
+namespace {
+
+// One deadline that leads to the same harm is one bug, at whichever await it lands.
+auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
+  const Finding& finding = judgement.finding;
+  const std::string harm = judgement.outcome.kind == Outcome::Kind::hung
+                               ? finding.harm.back()
+                               : judgement.outcome.signature;
+  const world::Trigger& trigger = planned.trigger;
+  return std::tuple(trigger.anchor.task, trigger.call_site + trigger.timer, finding.kind + harm);
+}
+
+// A run that the ledger explains makes a better witness than any that it does not.
+Findings::Simplicity simplicity(const PlannedInjection& planned, const Finding& finding) {
+  return {finding.leaks.empty(), planned.complexity(), planned.position, planned.injection.id};
+}
+
+}  // namespace
+
+bool Findings::needs_confirming(const PlannedInjection& planned, const Judgement& judgement) {
+  if (judgement.kind != Judgement::Kind::harm) {
+    return false;
+  }
+  const Found* known = same_bug(planned, judgement, Grade::confirmed);
+  return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
+         simplicity(planned, judgement.finding) < simplicity(known->planned, known->finding);
+}
+
+Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judgement& judgement,
+                                    Grade grade) {
+  const auto found = std::ranges::find_if(found_, [&](const Found& other) {
+    return other.finding.grade == grade && (is_same_bug(other.finding, judgement.finding) ||
+                                            other.symptoms.contains(symptom(planned, judgement)));
+  });
+  return found != found_.end() ? &*found : nullptr;
+}
+
+void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Trial trial,
+                   Grade grade) {
+  const Judgement judgement = *trial.judgement;
+  Finding finding = judgement.finding;
+  finding.grade = grade;
+  Found* known = same_bug(planned, judgement, grade);
+  if (known == nullptr) {
+    known = &found_.emplace_back(Found{finding, &baseline, planned, std::move(trial)});
+  } else if (simplicity(planned, finding) < simplicity(known->planned, known->finding)) {
+    finding.shownBy = std::move(known->finding.shownBy);
+    *known = {finding, &baseline, planned, std::move(trial), std::move(known->signatures), std::move(known->symptoms)};
+  }
+  known->symptoms.insert(symptom(planned, judgement));
+  known->signatures.insert(judgement.outcome.signature);
+  known->finding.shownBy.push_back(planned.injection.id);
+}
+
+std::vector<Findings::Found> Findings::in_order() && {
+  std::ranges::stable_sort(found_, {}, [](const Found& found) {
+    return std::pair(found.finding.grade != Grade::confirmed, simplicity(found.planned, found.finding));
+  });
+  std::vector<Found> kept;
+  for (Found& found : found_) {
+    const auto earlier = std::ranges::find_if(
+        kept, [&](const Found& other) { return is_same_bug(other.finding, found.finding); });
+    if (earlier == kept.end()) {
+      kept.push_back(std::move(found));
+    } else if (earlier->finding.grade == found.finding.grade) {
+      std::ranges::move(found.finding.shownBy, std::back_inserter(earlier->finding.shownBy));
+    }
+  }
+  return kept;
+}
+
+}  // namespace halfdone

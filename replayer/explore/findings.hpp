@@ -1,0 +1,41 @@
+#pragma once
+
+#include <map>
+#include <set>
+#include <tuple>
+
+#include "replayer/explore/trial.hpp"
+
+namespace halfdone {
+
+// Gathers the injections that show one bug into one finding, with the simplest as its witness.
+class Findings {
+ public:
+  using Simplicity = std::tuple<bool, int, EventIndex, std::string>;  // less is simpler
+
+  struct Found {
+    Finding finding;
+    const Timeline* baseline;
+    PlannedInjection planned;
+    Trial witness;
+    std::set<std::string> signatures;  // of the outcomes that have been confirmed
+    std::set<std::tuple<std::uint64_t, std::uint64_t, std::string>> symptoms;
+  };
+
+  [[nodiscard]] std::size_t size() const { return found_.size(); }
+  std::vector<Found>& all() { return found_; }
+
+  // One confirmed run stands for all that go wrong in the same way, unless a simpler one turns up.
+  bool needs_confirming(const PlannedInjection& planned, const Judgement& judgement);
+  void add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade);
+
+  // The confirmed first, and none that only repeats an earlier one.
+  std::vector<Found> in_order() &&;
+
+ private:
+  Found* same_bug(const PlannedInjection& planned, const Judgement& judgement, Grade grade);
+
+  std::vector<Found> found_;
+};
+
+}  // namespace halfdone

@@ -1,0 +1,27 @@
+"""A payment is committed after its last await."""
+
+import asyncio
+
+
+class Bank:
+    def __init__(self):
+        self.payments = []
+
+    def commit(self, amount):
+        self.payments.append(amount)
+
+    async def pay(self, amount):
+        await asyncio.sleep(0.01)  # checks the balance
+        await asyncio.sleep(0.01)  # writes the audit log
+        self.commit(amount)
+
+
+async def main():
+    try:
+        await asyncio.wait_for(Bank().pay(10), timeout=5)
+    except TimeoutError:
+        print("not paid: please try again")
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

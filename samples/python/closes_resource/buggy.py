@@ -1,0 +1,32 @@
+"""A cancelled request leaves its reply on the connection, and a later call reads that."""
+
+import asyncio
+import contextlib
+import socket
+
+
+async def shout(sock):
+    reader, writer = await asyncio.open_connection(sock=sock)
+    with contextlib.suppress(ConnectionError):
+        while line := await reader.readline():
+            writer.write(line.upper())
+    writer.close()
+
+
+async def ask(reader, writer, word):
+    writer.write(word)
+    return await reader.readline()
+
+
+async def main():
+    near, far = socket.socketpair()
+    server = asyncio.create_task(shout(far))
+    reader, writer = await asyncio.open_connection(sock=near)
+    assert await ask(reader, writer, b"a\n") == b"A\n"
+    assert await ask(reader, writer, b"b\n") == b"B\n"
+    writer.close()
+    await server
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,26 @@
+"""Each search has results of its own, so a late write harms nobody."""
+
+import asyncio
+
+
+class Results:
+    def __init__(self):
+        self.rows = []
+
+    async def fill(self, word):
+        await asyncio.sleep(0.01)
+        self.rows.append(word)
+
+
+async def main():
+    results = Results()
+    old = asyncio.create_task(results.fill("tea"))
+    await asyncio.wait([old], timeout=5)
+    results = Results()
+    await results.fill("toast")
+    await old
+    assert results.rows == ["toast"], results.rows
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

@@ -1,0 +1,24 @@
+"""A stored count is committed before an await, so a caller that retries would add it twice."""
+
+import asyncio
+import contextlib
+
+stock = {"tea": 0}
+
+
+def store(count):
+    stock["tea"] += count
+
+
+async def restock(count):
+    store(count)
+    await asyncio.sleep(0.01)  # tells the shop
+
+
+async def main():
+    with contextlib.suppress(TimeoutError):
+        await asyncio.wait_for(restock(5), timeout=5)
+
+
+if __name__ == "__main__":
+    asyncio.run(main())

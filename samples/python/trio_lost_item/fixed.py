@@ -1,0 +1,23 @@
+"""On trio: a consumer takes its order with its last await."""
+
+import trio
+
+
+class Inbox:
+    def __init__(self, orders):
+        sender, self.receiver = trio.open_memory_channel(len(orders))
+        for order in orders:
+            sender.send_nowait(order)
+
+    async def next_order(self):
+        await trio.sleep(0.001)  # keeps to a rate limit
+        return await self.receiver.receive()
+
+
+async def main():
+    inbox = Inbox(["tea", "toast"])
+    assert await inbox.next_order() == "tea"
+
+
+if __name__ == "__main__":
+    trio.run(main)
