@@ -62,7 +62,7 @@ class Judge {
         ledger_(take_ledger(operation, injected, baseline)) {}
 
   Judgement judge() && {
-    Judgement judgement{.moments = {injected_.process().id, operation_.began, operation_.over, operation_.whole},
+    Judgement judgement{.moments = {injected_.process().id, waits().back()->task, operation_.began, operation_.over, operation_.whole},
                         .went_on = operation_.went_on,
                         .cleanup_boundaries = operation_.cleanup_boundaries};
     const bool shutting_down = began_in_shutdown();
@@ -167,17 +167,6 @@ class Judge {
                 last->ended};
   }
 
-  [[nodiscard]] bool cleanup_reached_out() const {
-    const auto in_cleanup = [&](EventIndex at) { return at > operation_.landed && at <= operation_.over; };
-    return std::ranges::any_of(injected_.resources, [&](const auto& entry) {
-      const ResourceLife& life = entry.second;
-      return life.resource.type == ResourceType::stream &&
-             (in_cleanup(life.opened) || std::ranges::any_of(life.movements, [&](const Movement& one) {
-                return in_cleanup(one.at) && operation_.tasks.contains(one.task);
-              }));
-    });
-  }
-
   [[nodiscard]] std::optional<std::string> excuse_for_restart() const {
     const bool refused = operation_.afresh != nullptr && operation_.afresh->ended != kNoEvent &&
                          !operation_.afresh->has_returned();
@@ -187,8 +176,9 @@ class Judge {
     if (operation_.closes && (refused || !is_named())) {
       return "the cancellation closed the resource";
     }
-    if (refused && !is_named() && cleanup_reached_out()) {
-      return "the cancellation was passed on to the peer, and the call then refused to go on";
+    // Nobody said that it may be restarted, and it is not the project's to change.
+    if (refused && !is_named() && injected_.frames(operation_.restarted->stack).front().origin != Origin::program) {
+      return "the library refused the fresh call with an error";
     }
     return std::nullopt;
   }

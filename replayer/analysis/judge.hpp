@@ -25,6 +25,7 @@ struct Question {
 // The events between which an operation's objects are compared.
 struct Moments {
   ProcessId process = 0;
+  TaskId task = 0;
   EventIndex began = 0;
   EventIndex over = kNoEvent;
   Span whole;

@@ -107,7 +107,7 @@ void settle_item(Books& books, Entry& entry, const Value& value, ResourceId sour
     entry.effect.fate = *fate;
     return;
   }
-  entry.effect.summary += ", and dropped it with the frame";
+  entry.effect.summary += "; it was dropped with the frame";
   const CallLife* next =
       deliverer == nullptr ? nullptr : first_call(books.injected, books.operation.over, [&](const CallLife& call) {
         return call.function == deliverer->function && call.object == deliverer->object &&
@@ -249,7 +249,7 @@ void enter_items(Books& books) {
   if (signal != nullptr && signal->has(roles_of(Role::notifies)) && !lost_wakeup &&
       deliverer_of(books, signal->handed) != nullptr) {
     Entry& entry = books.add(kind::kLostInput, *signal,
-                             fmt::format("was handed {} as it was cancelled", signal->handed.text));
+                             fmt::format("handed {} to the task as it was being cancelled", signal->handed.text));
     entry.effect.task = victim.task;
     settle_item(books, entry, signal->handed, 0);
   }

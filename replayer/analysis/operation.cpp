@@ -15,6 +15,9 @@ const TimerLife* find_deadline(const Timeline& timeline, const Event& injection)
 // A sleep that ends early may let the program get to cancels that it makes in any case.
 bool is_new(const CancelRequest& request, const Timeline& injected, const Timeline& baseline) {
   const TaskLife* before = baseline.counterpart(injected, request.task);
+  if (request.canceller == Canceller::timer) {
+    return false;  // another task's timeout keeps the time that it had left
+  }
   return request.canceller != Canceller::task || before == nullptr || before->cancels.empty();
 }
 

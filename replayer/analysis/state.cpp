@@ -6,6 +6,7 @@
 #include <charconv>
 
 #include "replayer/analysis/kinds.hpp"
+#include "replayer/analysis/text.hpp"
 
 namespace halfdone {
 namespace {
@@ -55,6 +56,21 @@ void keep_best(std::vector<Difference>& all, std::size_t most) {
     }
   }
   all = std::move(kept);
+}
+
+// Where the outermost method of the object that has this field was waiting.
+std::string site_of_owner(const Finding& finding, const Snapshot& now, std::string_view path,
+                          std::string_view directory) {
+  for (std::size_t cut = path.rfind('.'); cut != path.npos && cut > 0; cut = path.rfind('.', cut - 1)) {
+    const std::string owner = value_at(now, path.substr(0, cut));
+    const std::string prefix = owner.starts_with('<') ? owner.substr(1, owner.size() - 2) + '.' : "?";
+    for (const Frame& frame : finding.stack | std::views::reverse) {
+      if (frame.origin != Origin::runtime && frame.function.starts_with(prefix)) {
+        return describe_place(frame, directory);
+      }
+    }
+  }
+  return {};
 }
 
 }  // namespace
@@ -108,8 +124,8 @@ std::string describe_difference(const Difference& one) {
   return fmt::format("{}: {} before, {} after, {} now", one.path, shown(one.before), shown(one.after), one.now);
 }
 
-void explain(Finding& finding, std::vector<Difference> differences, bool hung) {
-  finding.state = std::move(differences);
+void explain(Finding& finding, const States& states, bool hung, TaskId task, std::string_view directory) {
+  finding.state = compare(states);
   if (!finding.leaks.empty()) {
     // Beside the ledger's account, only what a whole operation would have put back adds to it.
     std::erase_if(finding.state, [](const Difference& one) { return !is_restored(one) || one.before.empty(); });
@@ -126,7 +142,8 @@ void explain(Finding& finding, std::vector<Difference> differences, bool hung) {
     finding.kind = kind::kLostInput;
   }
   for (const Difference& one : finding.state) {
-    finding.leaks.push_back({one.path, describe_difference(one), Fate::leaked});
+    finding.leaks.push_back({.resource = one.path, .summary = describe_difference(one), .fate = Fate::leaked, .task = task,
+ .site = site_of_owner(finding, states.now, one.path, directory)});
   }
 }
 

@@ -47,7 +47,17 @@ std::string Timeline::site(StackId stack) const {
 }
 
 std::string Timeline::site_of(const CallLife& call) const {
-  const StackId caller = stacks_.at(call.stack)->caller;
+  const auto method = [](const Stack& stack) {
+    return std::string_view(stack.frame.function).substr(stack.frame.function.rfind('.') + 1);
+  };
+  const Stack& callee = *stacks_.at(call.stack);
+  StackId caller = callee.caller;
+  // A library's own lock or event often only wraps the runtime's.
+  for (auto entry = stacks_.find(caller); entry != stacks_.end() && entry->second->frame.origin == Origin::library &&
+                                          method(*entry->second) == method(callee);
+       entry = stacks_.find(caller)) {
+    caller = entry->second->caller;
+  }
   const TaskLife* own = task(call.task);
   return site(caller != 0 ? caller : own != nullptr && own->started_by != 0 ? own->started_by : call.stack);
 }

@@ -15,7 +15,8 @@ namespace halfdone::cli {
 namespace {
 
 constexpr std::size_t kMostReasons = 5;
-constexpr std::size_t kMostFrames = 6;
+constexpr std::size_t kMostFrames = 8;
+constexpr std::size_t kMostInLeakFile = 2;
 
 // A label, with lines of text in a column beside it.
 std::string row(std::string_view label, const std::vector<std::string>& texts) {
@@ -29,12 +30,21 @@ std::string row(std::string_view label, const std::vector<std::string>& texts) {
   return rows;
 }
 
-// The innermost frame of each library, then the program's own.
+// The innermost frame of each library, those in the file of the first leak, and the program's own.
 std::string describe_stack(const Finding& finding, const std::vector<SourceFile>& sources,
                            const std::string& directory) {
   const auto& stack = finding.stack;
   const auto own = std::ranges::find(stack, Origin::program, &Frame::origin);
-  std::vector<Frame> frames = library_frames(stack);
+  const std::vector<Frame> innermost = library_frames(stack);
+  const std::string_view site = finding.leaks.empty() ? std::string_view() : finding.leaks.front().site;
+  const std::string_view leak_file = site.substr(0, site.rfind(':') + 1);
+  std::vector<Frame> frames;
+  std::size_t in_leak_file = 0;
+  std::copy_if(stack.begin(), own, std::back_inserter(frames), [&](const Frame& frame) {
+    return std::ranges::count(innermost, frame) > 0 ||
+           (frame.origin == Origin::library && !leak_file.empty() &&
+            describe_place(frame, directory).starts_with(leak_file) && ++in_leak_file <= kMostInLeakFile);
+  });
   // With no library in between, the runtime's function that the program called is the operation.
   if (frames.empty() && own != stack.begin()) {
     frames.push_back(*std::prev(own));
@@ -74,7 +84,7 @@ std::string describe_finding(const Finding& finding, std::size_t number, std::si
   text += row("half done", leaks);
   std::vector<std::string> state;
   for (const Difference& difference : finding.state) {
-    if (const std::string line = describe_difference(difference); std::ranges::count(leaks, line) == 0) {
+    if (const std::string line = describe_difference(difference); std::ranges::count(finding.leaks, line, &Effect::summary) == 0) {
       state.push_back(line);
     }
   }

@@ -47,7 +47,8 @@ void compare_objects(Finding& finding, const RecordedRun& baseline, const Trial&
   if (auto harmless = clean != nullptr ? look_at(*clean) : std::nullopt) {
     states.when_clean = std::move(harmless->second);
   }
-  explain(finding, compare(states), witness.judgement->outcome.kind == Outcome::Kind::hung);
+  explain(finding, states, witness.judgement->outcome.kind == Outcome::Kind::hung,
+ witness.judgement->moments.task, witness.run->processes.at(finding.process).process.command.directory);
 }
 
 }  // namespace halfdone

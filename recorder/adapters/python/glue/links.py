@@ -59,7 +59,7 @@ def note_taken(task: "Any") -> None:
 def note_cancelled(task: "Any") -> None:
     awaited = task._fut_waiter
     if awaited is not None and awaited._state == "FINISHED":
-        result = None if awaited._result is True else awaited._result
+        result = None if type(awaited._result) is bool else awaited._result
         native.result_undelivered(native.id_of_task(task), *describe(result, quoted=False))
 
 

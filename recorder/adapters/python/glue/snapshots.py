@@ -11,8 +11,8 @@ from .values import (
     container_type,
     describe,
     fields_of,
+    is_enumerant,
     is_one_of,
-    is_record,
     is_runtimes,
     items_of,
     module_of,
@@ -54,7 +54,7 @@ def summarise(value: "Any") -> str:
     if kind := container_type(value):
         count = (dict if issubclass(kind, dict) else kind).__len__(value)
         return f"{count} item{'' if count == 1 else 's'}"
-    if is_one_of(value, SCALARS) or (is_record(value) and "_name_" in fields_of(value)):
+    if is_one_of(value, SCALARS) or is_enumerant(value):
         return describe(value, quoted=True)[1]
     return f"<{name_of(type(value))}>"
 
@@ -72,7 +72,7 @@ def children_of(path: str, value: "Any") -> "Iterator[tuple[str, object]]":
                 yield name, cell.cell_contents
             except ValueError:
                 pass  # not yet assigned
-    elif not issubclass(type(value), type) and (
+    elif not issubclass(type(value), type) and not is_enumerant(value) and (
         not is_runtimes(value) or module_of(type(value)) in OPEN_MODULES
     ):
         yield from ((f"{path}.{name}", item) for name, item in fields_of(value).items())

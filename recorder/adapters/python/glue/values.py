@@ -90,12 +90,12 @@ def variables_of(frame: "FrameType") -> "dict[str, Any]":
     return variables
 
 
-def is_record(value: object) -> bool:
-    """Whether its fields are its value, as a dataclass's are."""
-    return not is_runtimes(value) and any(
-        "__eq__" in members_of(base) or "_value2member_map_" in members_of(base)
-        for base in bases_of(type(value))[:-1]
-    )
+def has_member(value: object, name: str) -> bool:
+    return any(name in members_of(base) for base in bases_of(type(value))[:-1])
+
+
+def is_enumerant(value: object) -> bool:
+    return has_member(value, "_value2member_map_")
 
 
 def render(value: "Any", quoted: bool = True, depth: int = 3) -> str:
@@ -113,11 +113,11 @@ def render(value: "Any", quoted: bool = True, depth: int = 3) -> str:
         unordered = kind in (set, frozenset)
         brackets = "{}" if keyed or unordered else "()" if kind is tuple else "[]"
         return brackets[0] + ", ".join(sorted(parts) if unordered else parts) + brackets[1]
-    if depth > 0 and is_record(value):
-        fields = fields_of(value)
-        if "_name_" in fields:
-            return f"{name}.{render(fields['_name_']).strip(chr(39))}"
-        parts = [f"{key}={render(item, quoted, depth - 1)}" for key, item in fields.items()]
+    if is_enumerant(value):
+        return f"{name}.{fields_of(value).get('_name_')}"
+    # Its fields are its value, as a dataclass's are.
+    if depth > 0 and has_member(value, "__eq__") and not is_runtimes(value):
+        parts = [f"{key}={render(item, quoted, depth - 1)}" for key, item in fields_of(value).items()]
         return f"{name}({', '.join(parts)})"
     return f"<{name}>"
 
