@@ -233,7 +233,7 @@ class ByteLedger {
     }
     // A transport goes on reading whether or not anyone wants the bytes.
     const bool read_on = !arriving.empty() && (arriving.front().task != 0 ||
-                                               !injected_.woken_by(arriving.front()).empty());
+                                               (!injected_.woken_by(arriving.front()).empty() && !(operation_.closes && resource_.closed != kNoEvent)));
     return !taken.empty() && read_on ? std::optional(lost(taken, arriving.front())) : std::nullopt;
   }
 

@@ -102,7 +102,8 @@ const CallLife* deliverer_of(const Books& books, const Value& value) {
 }
 
 void settle_item(Books& books, Entry& entry, const Value& value, ResourceId source) {
-  const CallLife* deliverer = deliverer_of(books, value);
+  // A reply or a result may be meant for this call alone, and so be right to drop.
+  const CallLife* deliverer = entry.weight == Weight::likely ? deliverer_of(books, value) : nullptr;
   if (const auto fate = fate_of_value(books, value, entry.effect.event, source)) {
     entry.effect.fate = *fate;
     return;

@@ -114,6 +114,7 @@ struct Turn {
   EventIndex at = 0;
   bool found_io = false;
   Nanoseconds time = 0;  // the last that the program had read
+  bool fires_timer = false;
   bool ends_sleep = false;
 };
 

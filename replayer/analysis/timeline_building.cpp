@@ -179,8 +179,9 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     if (timer.fired) {
       cursor.last_fired[timer.owner] = cursor.index;
     }
-    if (timer.fired && timer.sleep && !turns_[cursor.thread].empty()) {
-      turns_[cursor.thread].back().ends_sleep = true;
+    if (timer.fired && !turns_[cursor.thread].empty()) {
+      turns_[cursor.thread].back().fires_timer = true;
+      turns_[cursor.thread].back().ends_sleep |= timer.sleep;
     }
     return;
   }

@@ -181,7 +181,7 @@ class Planner {
     const bool resumes = suspension.resumed != kNoEvent && first < end;
     // Some loops wake a task and resume it in one turn, so only just before its step is it ready.
     const bool woken_in_turn = resumes && task.timers_first &&
-                               (turns(task)[end - 1].found_io || turns(task)[end - 1].ends_sleep);
+                               (turns(task)[end - 1].found_io || turns(task)[end - 1].fires_timer);
     const std::size_t steps = end - std::min(first, end) + (woken_in_turn ? 1 : 0);
     for (std::size_t step = 0; step < steps; ++step) {
       if (!is_kept(sampled_.contains(&suspension) && is_near_end(step, steps, kept))) {

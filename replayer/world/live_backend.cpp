@@ -11,7 +11,7 @@ using namespace probe;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-// libuv polls again when it is woken with nothing, so it is shown its own wake-up counter.
+// Woken early with nothing, libuv polls again or aborts, so it is shown its own wake-up counter.
 long wake_loop(const Poll& poll) {
   for (const probe::Resource* counter : resources::all()) {
     if (counter != nullptr && counter->type == ResourceType::counter && poll.poller != nullptr &&
@@ -155,7 +155,7 @@ long LiveBackend::execute(const Poll& poll) {
     parker_.after_turn(poll.timeout, result);
   }
   const bool has_order = poll.turn && (injector_.has_order() || parker_.is_exhausted());
-  return result == 0 && poll.timeout != 0 && has_order ? wake_loop(poll) : result;
+  return result == 0 && (has_order ? poll.timeout != 0 : poll.timeout < 0) ? wake_loop(poll) : result;
 }
 
 void LiveBackend::note_interference() {

@@ -19,7 +19,7 @@ class Bank:
 async def main():
     try:
         await asyncio.wait_for(Bank().pay(10), timeout=5)
-    except TimeoutError:
+    except asyncio.TimeoutError:
         print("not paid: please try again")
 
 

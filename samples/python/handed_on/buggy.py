@@ -13,7 +13,7 @@ async def deliver(waiting, delivered, depot):
 async def main():
     waiting, delivered, depot = asyncio.Queue(), [], asyncio.Queue()
     waiting.put_nowait("books")
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(deliver(waiting, delivered, depot), timeout=5)
     assert len(delivered) + depot.qsize() == 1, "a parcel is lost"
 

@@ -16,7 +16,7 @@ async def restock(count):
 
 
 async def main():
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(restock(5), timeout=5)
 
 

@@ -15,7 +15,7 @@ class Cache:
 
 async def main():
     cache = Cache()
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(cache.refresh(), timeout=5)
     await cache.refresh()
 

@@ -25,7 +25,7 @@ class Gate:
 
 
 async def wait_briefly(gate):
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(gate.wait(), timeout=5)
 
 

@@ -26,7 +26,7 @@ class Pool:
 
 async def main():
     pool = Pool(size=1)
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(pool.query("ada"), timeout=5)
     await pool.query("bob")
 

@@ -14,7 +14,7 @@ async def save(path, rows):
 
 
 async def main():
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(save("rows.csv", ["ada\n", "bob\n"]), timeout=5)
 
 

@@ -13,7 +13,7 @@ async def append_batch(rows):
 
 
 async def main():
-    with contextlib.suppress(TimeoutError):
+    with contextlib.suppress(asyncio.TimeoutError):
         await asyncio.wait_for(append_batch(["ada -10", "bob +10"]), timeout=5)
 
 

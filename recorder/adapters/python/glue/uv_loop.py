@@ -7,6 +7,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 UNFOLLOWED = 1
+TWO_TICKS = 0.002  # its clock counts milliseconds, and the next may be about to begin
 
 
 def follow(uvloop: "Any") -> None:
@@ -26,7 +27,7 @@ def follow(uvloop: "Any") -> None:
     def fire(loop: "Any", timer: "list[Any]", callback: object, arguments: object) -> None:
         handle, context = timer
         if later := native.timer_postponement(handle):
-            delay = handle.when() + later / 1e9 - loop.time()
+            delay = max(handle.when() + later / 1e9 - loop.time(), TWO_TICKS)
             core.Loop.call_later(loop, delay, fire, loop, timer, callback, arguments, context=context)
         else:
             native.fire_timer(handle, callback, arguments)
