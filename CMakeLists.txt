@@ -6,6 +6,7 @@ include(cmake/Settings.cmake)
 add_subdirectory(formats)
 add_subdirectory(recorder)
 add_subdirectory(replayer)
+add_subdirectory(tests/bench EXCLUDE_FROM_ALL)
 
 option(HALFDONE_TESTS "Build the tests" ON)
 if(HALFDONE_TESTS)

@@ -51,6 +51,12 @@ def python(venv):
 
 
 @pytest.fixture
+def loops(venv):
+    """loops("3.12") is an interpreter that has the other event loops."""
+    return lambda version="3.12": venv(version, environments.OTHER_LOOPS)
+
+
+@pytest.fixture
 def redis():
     with servers.redis() as server:
         yield server

@@ -14,6 +14,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfdone-dev"
 PYTHON_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
+OTHER_LOOPS = ("anyio==4.11.0", "trio==0.35.0", "uvloop==0.24.0")
 
 
 class Unavailable(Exception):

@@ -90,8 +90,9 @@ int64_t halfdone_schedule_seed() {
   const BusyScope busy;
   std::int64_t seed = 0;
   const iovec buffer{&seed, sizeof seed};
-  backend->recall({.call = kScheduleSeed, .buffers = {&buffer, 1}},
-                  [&] { return backend->replaying() ? 0 : sys(SYS_getrandom, &seed, sizeof seed, 0); });
+  backend->recall({.call = kScheduleSeed, .buffers = {&buffer, 1}}, [&] {
+    return backend->replaying() ? 0 : sys(SYS_getrandom, &seed, sizeof seed, 0);
+  });
   return seed;
 }
 

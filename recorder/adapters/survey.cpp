@@ -80,7 +80,8 @@ const char* halfdone_given_name(uint32_t index) {
     return nullptr;
   }
   const Contract& contract = catalogue().contracts[index];
-  return names_a_function(contract) && !catalogue().matched.contains(index) ? contract.name.c_str() : "";
+  return names_a_function(contract) && !catalogue().matched.contains(index) ? contract.name.c_str()
+                                                                            : "";
 }
 
 bool halfdone_may_be_named(const char* last_part) {

@@ -204,9 +204,8 @@ void KernelBackend::note_endpoint(const Call& call, long result) {
   }
   const bool datagram = socket->type == ResourceType::datagram;
   const auto own_name = [&] {
-    return call.peer.starts_with("unix:")
-               ? std::string(call.peer)
-               : socket_name(SYS_getsockname, socket->descriptor, datagram);
+    return is_unix(call.peer) ? std::string(call.peer)
+                              : socket_name(SYS_getsockname, socket->descriptor, datagram);
   };
   const long number = call.syscall.number;
   if (number == SYS_connect) {

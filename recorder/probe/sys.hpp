@@ -19,14 +19,16 @@ long to_register(T value) {
   }
 }
 
+inline constexpr long kFchmodat2 = 452;  // newer than some headers
+
 // Calls that reach a peer or change a file in ways that Landlock cannot judge. A sandboxed run may
 // make them only with this mark in the sixth argument, which none of them has: so the probe can,
 // once it has checked them, and a program that the probe is not in cannot.
 inline constexpr long kGuardedCalls[] = {
-    SYS_socket,          SYS_connect,   SYS_chmod,       SYS_fchmod,       SYS_fchmodat,
-    452 /* fchmodat2 */, SYS_chown,     SYS_fchown,      SYS_lchown,       SYS_fchownat,
-    SYS_utime,           SYS_utimes,    SYS_futimesat,   SYS_utimensat,    SYS_setxattr,
-    SYS_lsetxattr,       SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr};
+    SYS_socket,    SYS_connect,   SYS_chmod,       SYS_fchmod,       SYS_fchmodat,
+    kFchmodat2,    SYS_chown,     SYS_fchown,      SYS_lchown,       SYS_fchownat,
+    SYS_utime,     SYS_utimes,    SYS_futimesat,   SYS_utimensat,    SYS_setxattr,
+    SYS_lsetxattr, SYS_fsetxattr, SYS_removexattr, SYS_lremovexattr, SYS_fremovexattr};
 inline constexpr int kProbeMark = 0x68616c66;
 
 inline constexpr auto kIsGuarded = [] {

@@ -51,7 +51,8 @@ void add_calls(const Timeline& run, const CallLife& acknowledgment, const Contra
     if (call.has(roles_of(Role::publication)) && call.has_succeeded() &&
         std::ranges::count(run.contracts_of(call, Role::publication), outlet) > 0 &&
         is_same_job(run, acknowledgment, call)) {
-      found.push_back({call.ended, call.task, call.name(), short_name(call.name()) + " published", run.site_of(call)});
+      found.push_back({call.ended, call.task, call.name(), short_name(call.name()) + " published",
+                       run.site_of(call)});
     }
   }
 }
@@ -108,7 +109,8 @@ std::string describe_requirement(const Timeline& run, const CallLife& acknowledg
   const std::string_view job = acknowledgment.handed.text;
   return fmt::format("after {} returns at {}, {} publishes nothing more {}",
                      short_name(acknowledgment.name()), run.site_of(acknowledgment),
-                     job.empty() ? "the job" : fmt::format("job {}", job), fmt::join(outlets, " or "));
+                     job.empty() ? "the job" : fmt::format("job {}", job),
+                     fmt::join(outlets, " or "));
 }
 
 std::optional<Judgement> judge_hold(const Timeline& injected, const Timeline& baseline,
@@ -139,16 +141,22 @@ std::optional<Judgement> judge_hold(const Timeline& injected, const Timeline& ba
     return judgement;
   }
   Finding& finding = judgement.finding;
-  finding = {.kind = std::string(kind::kPublishAfterAck),
-             .injection = question.injection,
-             .process = injected.process().id,
-             .stack = injected.frames(wait.stack != 0 ? wait.stack : worker->started_by),
-             .circumstance = fmt::format("task {} was parked there{}", worker->task.name,
-                                         wait.stack != 0 ? "" : ", before its first step"),
-             .harm = {fmt::format("{} had already returned at {}", short_name(acknowledgment->name()),
-                                  injected.site_of(*acknowledgment))}};
-  for (const Publication& one : std::span(late).first(std::min(late.size(), kMostShown))) {
-    finding.leaks.push_back({one.resource, one.summary + ", once the task was released", Fate::leaked, one.task, one.at, std::nullopt, one.site});
+  finding = {
+      .kind = std::string(kind::kPublishAfterAck),
+      .injection = question.injection,
+      .process = injected.process().id,
+      .stack = injected.frames(wait.stack != 0 ? wait.stack : worker->started_by),
+      .circumstance = fmt::format("task {} was parked there{}", worker->task.name,
+                                  wait.stack != 0 ? "" : ", before its first step"),
+      .harm = {fmt::format("{} had already returned at {}", short_name(acknowledgment->name()),
+                           injected.site_of(*acknowledgment))}};
+  std::set<std::pair<std::string_view, std::string_view>> told;
+  for (const Publication& one : late) {
+    if (told.size() == kMostShown || !told.emplace(one.site, one.summary).second) {
+      continue;
+    }
+    finding.leaks.push_back({one.resource, one.summary + ", once the task was released",
+                             Fate::leaked, one.task, one.at, std::nullopt, one.site});
   }
   judgement.kind = Judgement::Kind::harm;
   judgement.reason.clear();

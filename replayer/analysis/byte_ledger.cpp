@@ -144,7 +144,7 @@ class ByteLedger {
   [[nodiscard]] const char* verb() const { return is_file() ? "wrote" : "sent"; }
 
   [[nodiscard]] Entry part_written(const Movement& first, const Bytes& part,
-                                  std::uint64_t whole) const {
+                                   std::uint64_t whole) const {
     Entry found = leak(
         kind::kTornOutput, first,
         fmt::format("{} {} of {} to {}{}; the rest never followed", verb(), part.size,
@@ -154,20 +154,33 @@ class ByteLedger {
     return found;
   }
 
+  // A transport sends from a callback what it had buffered, and other code may finish the job.
+  [[nodiscard]] bool is_finished_later(const Bytes& sent, const Bytes& message,
+                                       Movements missing) const {
+    const Movements following = run_of(after_, true);
+    if (following.empty() || following.front().task == 0) {
+      return !following.empty();
+    }
+    // Of a file's writes, only the sizes are recorded.
+    if (is_file()) {
+      return std::ranges::equal(missing, following | std::views::take(missing.size()), {},
+                                &Movement::size, &Movement::size);
+    }
+    const Bytes continued = bytes_of(following);
+    return continued.size >= message.size - sent.size &&
+           continued.start.starts_with(
+               std::string_view(message.start)
+                   .substr(std::min(sent.start.size(), message.start.size())));
+  }
+
   [[nodiscard]] std::optional<Entry> torn(Movements request) const {
     const Bytes sent = bytes_of(request);
-    const Bytes message = bytes_of(run_of(baseline_from(request.front()), true, operation_.whole.ended));
+    const Movements whole = run_of(baseline_from(request.front()), true, operation_.whole.ended);
+    const Bytes message = bytes_of(whole);
     if (&request.back() != &during_.back() || sent.size >= message.size) {
       return std::nullopt;
     }
-    // A transport sends from a callback what it had buffered, and other code may finish the job.
-    const Movements following = run_of(after_, true);
-    const std::string_view rest =
-        std::string_view(message.start).substr(std::min(sent.start.size(), message.start.size()));
-    const Bytes continued = bytes_of(following);
-    if (!following.empty() &&
-        (following.front().task == 0 ||
-         (continued.size >= message.size - sent.size && continued.start.starts_with(rest)))) {
+    if (is_finished_later(sent, message, whole.subspan(std::min(request.size(), whole.size())))) {
       return std::nullopt;
     }
     Entry found = part_written(request.front(), sent, message.size);
@@ -182,7 +195,8 @@ class ByteLedger {
   // A file that the operation opened is one message, whenever its buffer was flushed.
   [[nodiscard]] std::optional<Entry> torn_file() const {
     const std::uint64_t written = bytes_of(resource_.movements).size;
-    const std::uint64_t whole = bytes_of(run_of(whole_.movements, true, operation_.whole.ended)).size;
+    const std::uint64_t whole =
+        bytes_of(run_of(whole_.movements, true, operation_.whole.ended)).size;
     if (!opened_it() || written >= whole || (written == 0 && !resource_.emptied)) {
       return std::nullopt;
     }
@@ -222,8 +236,8 @@ class ByteLedger {
     const Movements arriving = run_of({taken.end(), after_.end()}, false);
     if (!request.empty() && whole_.asks()) {
       const Movements original = baseline_from(request.front());
-      const Bytes reply =
-          bytes_of(run_of(original.subspan(run_of(original, true).size()), false, operation_.whole.ended));
+      const Bytes reply = bytes_of(
+          run_of(original.subspan(run_of(original, true).size()), false, operation_.whole.ended));
       if (bytes_of(taken).size >= reply.size) {
         return std::nullopt;
       }
@@ -232,16 +246,18 @@ class ByteLedger {
       }
     }
     // A transport goes on reading whether or not anyone wants the bytes.
-    const bool read_on = !arriving.empty() && (arriving.front().task != 0 ||
-                                               (!injected_.woken_by(arriving.front()).empty() && !(operation_.closes && resource_.closed != kNoEvent)));
+    const bool read_on =
+        !arriving.empty() &&
+        (arriving.front().task != 0 || (!injected_.woken_by(arriving.front()).empty() &&
+                                        !(operation_.closes && resource_.closed != kNoEvent)));
     return !taken.empty() && read_on ? std::optional(lost(taken, arriving.front())) : std::nullopt;
   }
 
   [[nodiscard]] Entry stale(Movements request, Movements taken) const {
-    Entry found = leak(
-        kind::kStaleReply, request.front(),
-        fmt::format("sent {} to {}; the reply was {} read",
-                    bytes_of(request).shown(), name_, taken.empty() ? "never" : "only partly"));
+    Entry found =
+        leak(kind::kStaleReply, request.front(),
+             fmt::format("sent {} to {}; the reply was {} read", bytes_of(request).shown(), name_,
+                         taken.empty() ? "never" : "only partly"));
     const Movement* next = next_write();
     if (next == nullptr) {
       found.kind = kind::kLeakedResource;
@@ -259,14 +275,13 @@ class ByteLedger {
   }
 
   [[nodiscard]] Entry lost(Movements taken, const Movement& next) const {
-    Entry found =
-        leak(kind::kLostInput, taken.front(),
-             fmt::format(
-                 "read {} from {}, and was cancelled before the rest",
-                 bytes_of(taken).shown(), name_));
+    Entry found = leak(kind::kLostInput, taken.front(),
+                       fmt::format("read {} from {}, and was cancelled before the rest",
+                                   bytes_of(taken).shown(), name_));
     found.effect.task =
         operation_.landing.empty() ? operation_.anchor->task : operation_.landing.back()->task;
-    found.effect.site = injected_.site(operation_.landing.empty() ? operation_.anchor->stack : operation_.landing.back()->stack);
+    found.effect.site = injected_.site(
+        operation_.landing.empty() ? operation_.anchor->stack : operation_.landing.back()->stack);
     found.effect.metAt = next.at;
     found.meeting =
         fmt::format("the next read began in the middle, at {}", quote_bytes(next.bytes));
@@ -277,7 +292,7 @@ class ByteLedger {
   [[nodiscard]] std::optional<Entry> abandoned(Movements request) const {
     const bool opened = opened_it();
     if ((!opened && request.empty()) || whole_.closed == kNoEvent || next_write() != nullptr ||
- resource_.closed < injected_.hang) {
+        resource_.closed < injected_.hang) {
       return std::nullopt;
     }
     return leak(kind::kLeakedResource,
@@ -299,10 +314,12 @@ class ByteLedger {
 void enter_bytes(Books& books) {
   for (const auto& [id, resource] : books.injected.resources) {
     const auto whole = books.baseline.resources.find(id);
-    if (resource.resource.type == ResourceType::object || whole == books.baseline.resources.end()) {
+    if (resource.resource.type == ResourceType::object || whole == books.baseline.resources.end() ||
+        (!resource.movements.empty() && resource.only_wakes() && whole->second.only_wakes())) {
       continue;
     }
-    std::optional<Entry> entry = ByteLedger(books.operation, books.injected, resource, whole->second).find();
+    std::optional<Entry> entry =
+        ByteLedger(books.operation, books.injected, resource, whole->second).find();
     if (!entry) {
       continue;
     }

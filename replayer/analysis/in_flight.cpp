@@ -10,6 +10,9 @@ namespace halfdone {
 
 InFlight::InFlight(const Timeline& timeline) : timeline_(timeline) {
   for (const auto& [id, life] : timeline.resources) {
+    if (life.only_wakes()) {
+      continue;
+    }
     if (life.resource.type != ResourceType::file) {
       add_transfers(life);
     } else if (life.created || life.emptied || !life.movements.empty()) {
@@ -40,10 +43,13 @@ void InFlight::add_transfers(const ResourceLife& life) {
     });
     const TaskLife* task = first->outgoing ? timeline_.task(first->task) : nullptr;
     if (task != nullptr) {
-      const auto replied = asks ? std::find_if(end, all.end(), [](const Movement& one) { return one.outgoing; }) : end;
+      const auto replied =
+          asks ? std::find_if(end, all.end(), [](const Movement& one) { return one.outgoing; })
+               : end;
       const EventIndex last = std::prev(replied)->at;
       const bool by_callback = std::prev(replied)->task == 0;
-      by_task_[first->task].all.push_back({first->at, by_callback ? task->suspension_by(last).resumed : last,
+      by_task_[first->task].all.push_back({first->at,
+                                           by_callback ? task->suspension_by(last).resumed : last,
                                            Sort::request, life.resource.id, nullptr, &*first});
     }
     first = first->outgoing ? end : first + 1;
@@ -58,9 +64,10 @@ void InFlight::add_calls(const TaskLife& task) {
     flights[index].ended = std::min(flights[index].ended, at);
   };
   for (const CallLife* call : task.calls) {
-    const EventIndex scope = call->outer != nullptr && !timeline_.is_runtimes(*call->outer) ? call->outer->ended
-                             : call->outer != nullptr && call->outer->outer != nullptr ? call->outer->outer->ended
-                                                                                       : task.ended;
+    const EventIndex scope =
+        call->outer != nullptr && !timeline_.is_runtimes(*call->outer) ? call->outer->ended
+        : call->outer != nullptr && call->outer->outer != nullptr      ? call->outer->outer->ended
+                                                                       : task.ended;
     const bool counts = call->has_returned() && !call->is_inner_part(call->roles);
     if (in_hand && call->object == flights[*in_hand].subject && call->roles != 0 &&
         call->started > flights[*in_hand].began && scope == task.ended) {
@@ -83,7 +90,8 @@ void InFlight::add_calls(const TaskLife& task) {
 
 std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
   Flights& flights = by_task_[task];
-  for (; flights.next < flights.all.size() && flights.all[flights.next].began < event; ++flights.next) {
+  for (; flights.next < flights.all.size() && flights.all[flights.next].began < event;
+       ++flights.next) {
     flights.open.push_back(&flights.all[flights.next]);
   }
   std::vector<const Flight*> latest;
@@ -102,9 +110,10 @@ std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
 }
 
 Effect InFlight::describe(TaskId task, const Flight& flight) const {
-  const std::string name = flight.sort == Sort::task ? "task " + timeline_.task(flight.subject)->task.name
-                           : flight.subject != 0     ? timeline_.resource_name(flight.subject)
-                                                     : short_name(flight.call->name());
+  const std::string name = flight.sort == Sort::task
+                               ? "task " + timeline_.task(flight.subject)->task.name
+                           : flight.subject != 0 ? timeline_.resource_name(flight.subject)
+                                                 : short_name(flight.call->name());
   Effect effect{.resource = name, .task = task, .event = flight.began};
   switch (flight.sort) {
     case Sort::request:
@@ -126,7 +135,8 @@ Effect InFlight::describe(TaskId task, const Flight& flight) const {
       effect.summary = "began to write " + name;
       break;
   }
-  const StackId started_by = flight.sort == Sort::task ? timeline_.task(flight.subject)->started_by : 0;
+  const StackId started_by =
+      flight.sort == Sort::task ? timeline_.task(flight.subject)->started_by : 0;
   effect.site = flight.call != nullptr ? timeline_.site_of(*flight.call)
                 : started_by != 0      ? timeline_.site(started_by)
                                        : timeline_.site_of_work(task, flight.began);

@@ -41,7 +41,7 @@ class InFlight {
   [[nodiscard]] Effect describe(TaskId task, const Flight& flight) const;
 
   const Timeline& timeline_;
-  std::unordered_map<TaskId, Flights> by_task_;
+  IdTable<Flights> by_task_;
 };
 
 }  // namespace halfdone

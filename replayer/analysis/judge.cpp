@@ -16,7 +16,9 @@ std::string describe_circumstance(const Operation& operation, const Timeline& in
                                   const Injection& injection) {
   std::string text = "by a cancel of its task";
   if (const CallLife* call = operation.restarted) {
-    text = fmt::format("by a cancel of {}", injected.is_runtimes(*call) ? "the call under test" : "this call of " + short_name(call->name()));
+    text = fmt::format("by a cancel of {}", injected.is_runtimes(*call)
+                                                ? "the call under test"
+                                                : "this call of " + short_name(call->name()));
   } else if (operation.cause == Cause::hold) {
     return "by the program's own cancel, which came while the task was held there";
   } else if (const TimerLife* timer = operation.deadline) {
@@ -62,7 +64,8 @@ class Judge {
         ledger_(take_ledger(operation, injected, baseline)) {}
 
   Judgement judge() && {
-    Judgement judgement{.moments = {injected_.process().id, waits().back()->task, operation_.began, operation_.over, operation_.whole},
+    Judgement judgement{.moments = {injected_.process().id, waits().back()->task, operation_.began,
+                                    operation_.over, operation_.whole},
                         .went_on = operation_.went_on,
                         .cleanup_boundaries = operation_.cleanup_boundaries};
     const bool shutting_down = began_in_shutdown();
@@ -70,8 +73,8 @@ class Judge {
       note_wrong_result();
     }
     const std::optional<std::string> excuse =
-        shutting_down ? "the cancellation began during shutdown"
-        : outcome_.is_bad() ? excuse_for_failure()
+        shutting_down                              ? "the cancellation began during shutdown"
+        : outcome_.is_bad()                        ? excuse_for_failure()
         : outcome_.kind == Outcome::Kind::surfaced ? "the cancellation surfaced"
                                                    : "";
     if (!excuse) {
@@ -86,7 +89,8 @@ class Judge {
     }
     ledger_.resize(std::min(ledger_.size(), kMostEffects));
     std::ranges::transform(ledger_, std::back_inserter(judgement.effects), &Entry::effect);
-    std::ranges::transform(operation_.cut_calls, std::back_inserter(judgement.cut_functions), &CallLife::name);
+    std::ranges::transform(operation_.cut_calls, std::back_inserter(judgement.cut_functions),
+                           &CallLife::name);
     judgement.outcome = std::move(outcome_);
     apply_suppressions(judgement, injected_, waits());
     return judgement;
@@ -97,13 +101,15 @@ class Judge {
     return operation_.landing.empty() ? std::vector{operation_.anchor} : operation_.landing;
   }
   [[nodiscard]] bool is_named() const {
-    return operation_.restarted != nullptr && operation_.restarted->has(roles_of(Role::restartable));
+    return operation_.restarted != nullptr &&
+           operation_.restarted->has(roles_of(Role::restartable));
   }
   [[nodiscard]] bool is_met(const Entry& entry) const {
     return entry.has_leaked() && entry.effect.metAt && *entry.effect.metAt < outcome_.at;
   }
   [[nodiscard]] bool binds_others() const {
-    return std::ranges::any_of(ledger_, [&](const Entry& entry) { return is_met(entry) && entry.binds_others; });
+    return std::ranges::any_of(
+        ledger_, [&](const Entry& entry) { return is_met(entry) && entry.binds_others; });
   }
 
   // The baseline's tasks that a cancel of the program's own could have reached at this point.
@@ -126,7 +132,8 @@ class Judge {
   }
 
   static bool is_in_shutdown(const Timeline& run, TaskId task, EventIndex at) {
-    for (const TaskLife* life = run.task(task); life != nullptr; life = run.task(life->task.parent)) {
+    for (const TaskLife* life = run.task(task); life != nullptr;
+         life = run.task(life->task.parent)) {
       if (life->shutdown_from < at) {
         return true;
       }
@@ -155,12 +162,13 @@ class Judge {
     const CallLife* last = operation_.afresh != nullptr ? operation_.afresh : cut;
     const CallLife* whole = cut != nullptr ? baseline_.counterpart(injected_, *cut) : nullptr;
     if (whole == nullptr || !question_.result_is_stable || !last->has_returned() ||
-        last->result.fingerprint == whole->result.fingerprint || cut->has(roles_of(Role::idempotent)) ||
-        !(is_named() || binds_others())) {
+        last->result.fingerprint == whole->result.fingerprint ||
+        cut->has(roles_of(Role::idempotent)) || !(is_named() || binds_others())) {
       return;
     }
     const std::string name = short_name(cut->name());
-    outcome_ = {Outcome::Kind::failed, "another result of " + name,
+    outcome_ = {Outcome::Kind::failed,
+                "another result of " + name,
                 {is_named() ? fmt::format("{} returned {}, and in the baseline {}", name,
                                           last->result.text, whole->result.text)
                             : fmt::format("{} returned another result than in the baseline", name)},
@@ -177,7 +185,8 @@ class Judge {
       return "the cancellation closed the resource";
     }
     // Nobody said that it may be restarted, and it is not the project's to change.
-    if (refused && !is_named() && injected_.frames(operation_.restarted->stack).front().origin != Origin::program) {
+    if (refused && !is_named() &&
+        injected_.frames(operation_.restarted->stack).front().origin != Origin::program) {
       return "the library refused the fresh call with an error";
     }
     return std::nullopt;
@@ -189,22 +198,25 @@ class Judge {
     if (operation_.restarted != nullptr) {
       return excuse_for_restart();
     }
-    if (operation_.cause == Cause::hold && (ledger_.empty() || ledger_.front().kind != kind::kSwallowedCancel)) {
+    if (operation_.cause == Cause::hold &&
+        (ledger_.empty() || ledger_.front().kind != kind::kSwallowedCancel)) {
       return "the program needs this task to be quicker";
     }
     if (!operation_.forced) {
       // A failure that comes before the cancellation is delivered has only noticed the deadline.
-      const bool delivered = !operation_.landing.empty() && (outcome_.kind == Outcome::Kind::hung ||
-                                                             operation_.landing.back()->resumed < outcome_.at);
-      const bool met = std::ranges::any_of(ledger_, [&](const Entry& entry) { return is_met(entry); });
-      return delivered || met ? std::nullopt : std::optional("the program only noticed the deadline");
+      const bool delivered =
+          !operation_.landing.empty() && (outcome_.kind == Outcome::Kind::hung ||
+                                          operation_.landing.back()->resumed < outcome_.at);
+      const bool met =
+          std::ranges::any_of(ledger_, [&](const Entry& entry) { return is_met(entry); });
+      return delivered || met ? std::nullopt
+                              : std::optional("the program only noticed the deadline");
     }
     const Absence& absence = question_.absence;
-    const bool harm = absence.tolerated
-                          ? has_agreed() || binds_others()
-                          : binds_others() && !absence.signature.empty() &&
-                                absence.signature != outcome_.signature &&
-                                outcome_.kind != Outcome::Kind::hung;
+    const bool harm = absence.tolerated ? has_agreed() || binds_others()
+                                        : binds_others() && !absence.signature.empty() &&
+                                              absence.signature != outcome_.signature &&
+                                              outcome_.kind != Outcome::Kind::hung;
     return harm ? std::nullopt : std::optional("the program needs this work, and never cancels it");
   }
 
@@ -237,25 +249,28 @@ class Judge {
 
   [[nodiscard]] Finding describe() const {
     const bool explained = !ledger_.empty() && ledger_.front().has_leaked();
-    Finding finding{.kind = std::string(explained ? ledger_.front().kind
-                                        : operation_.restarted != nullptr ? kind::kNotRestartable
-                                                                          : kind::kBrokenInvariant),
-                    .injection = question_.injection,
-                    .process = injected_.process().id,
-                    .circumstance = describe_circumstance(operation_, injected_, question_.injection)};
-    const Suspension* given_up = explained && operation_.landing.empty() ? ledger_.front().abandoned_wait : nullptr;
+    Finding finding{
+        .kind = std::string(explained                         ? ledger_.front().kind
+                            : operation_.restarted != nullptr ? kind::kNotRestartable
+                                                              : kind::kBrokenInvariant),
+        .injection = question_.injection,
+        .process = injected_.process().id,
+        .circumstance = describe_circumstance(operation_, injected_, question_.injection)};
+    const Suspension* given_up =
+        explained && operation_.landing.empty() ? ledger_.front().abandoned_wait : nullptr;
     for (const Suspension* wait : given_up != nullptr ? std::vector{given_up} : waits()) {
       const std::vector<Frame> frames = injected_.frames(wait->stack);
       finding.stack.insert(finding.stack.begin(), frames.begin(), frames.end());
     }
     for (const Entry& entry : ledger_) {
       // Beside a good explanation, a guess is only noise.
-      if (entry.has_leaked() && entry.weight == Weight::faint && entry.kind != kind::kCancelledCleanup &&
-          ledger_.front().weight < Weight::faint) {
+      if (entry.has_leaked() && entry.weight == Weight::faint &&
+          entry.kind != kind::kCancelledCleanup && ledger_.front().weight < Weight::faint) {
         continue;
       }
       (entry.has_leaked() ? finding.leaks : finding.effects).push_back(entry.effect);
-      if ((is_met(entry) || (entry.has_leaked() && entry.weight == Weight::breach)) && !entry.meeting.empty()) {
+      if ((is_met(entry) || (entry.has_leaked() && entry.weight == Weight::breach)) &&
+          !entry.meeting.empty()) {
         finding.harm.push_back(entry.meeting);
       }
       if (finding.ownership.empty() && entry.has_leaked() && entry.kind == finding.kind) {
@@ -314,7 +329,8 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
 void apply_suppressions(Judgement& judgement, const Timeline& run,
                         const std::vector<const Suspension*>& waits) {
   for (const Suspension* wait : waits) {
-    for (const CallLife* call = run.call_at(wait->task, wait->at); call != nullptr; call = call->outer) {
+    for (const CallLife* call = run.call_at(wait->task, wait->at); call != nullptr;
+         call = call->outer) {
       for (const Contract* contract : run.contracts_of(*call, Role::suppression)) {
         if (judgement.kind != Judgement::Kind::clean &&
             (contract->partner.empty() || contract->partner == judgement.finding.kind)) {
@@ -336,7 +352,7 @@ bool is_same_bug(const Finding& one, const Finding& other) {
   }
   return (own_frame(one) && own_frame(one) == own_frame(other)) ||
          ((one.kind == other.kind || one.injection.restart || other.injection.restart) &&
- deep_function(one) == deep_function(other));
+          deep_function(one) == deep_function(other));
 }
 
 }  // namespace halfdone

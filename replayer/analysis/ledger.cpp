@@ -51,8 +51,9 @@ std::vector<const CallLife*> Books::own_calls(Roles roles) const {
 
 std::vector<const CallLife*> Books::own_calls_in_baseline(Roles roles) const {
   const Span& whole = operation.whole;
-  const std::set<TaskId> tasks =
-      whole.task != 0 ? family_of(baseline, whole.task, whole.began, whole.ended) : std::set<TaskId>();
+  const std::set<TaskId> tasks = whole.task != 0
+                                     ? family_of(baseline, whole.task, whole.began, whole.ended)
+                                     : std::set<TaskId>();
   return calls_from(baseline, whole.began, roles, [&](const CallLife& call) {
     return tasks.contains(call.task) && call.ended <= whole.ended;
   });
@@ -61,8 +62,8 @@ std::vector<const CallLife*> Books::own_calls_in_baseline(Roles roles) const {
 Entry& Books::add(std::string_view kind, std::string resource, std::string summary, TaskId task,
                   EventIndex at) {
   return entries.emplace_back(Entry{kind,
-                                    {std::move(resource), std::move(summary), Fate::leaked, task, at,
-                                     std::nullopt, injected.site_of_work(task, at)}});
+                                    {std::move(resource), std::move(summary), Fate::leaked, task,
+                                     at, std::nullopt, injected.site_of_work(task, at)}});
 }
 
 Entry& Books::add(std::string_view kind, const CallLife& call, std::string summary) {

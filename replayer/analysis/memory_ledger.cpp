@@ -36,7 +36,8 @@ std::unordered_map<ResourceId, std::int64_t> balances(const Timeline& timeline) 
 std::set<ResourceId> lenders(const Books& books) {
   std::set<std::pair<ResourceId, std::int64_t>> taken;
   std::set<ResourceId> found;
-  for (const CallLife* call : books.own_calls_in_baseline(roles_of(Role::consumes, Role::produces))) {
+  for (const CallLife* call :
+       books.own_calls_in_baseline(roles_of(Role::consumes, Role::produces))) {
     if (call->has(roles_of(Role::consumes))) {
       taken.emplace(call->object, call->result.fingerprint);
     } else if (taken.contains({call->object, call->handed.fingerprint})) {
@@ -83,7 +84,8 @@ std::optional<Fate> fate_of_value(const Books& books, const Value& value, EventI
         call.handed.fingerprint == value.fingerprint) {
       fate = call.object == source ? Fate::undone : Fate::handedOver;
     } else if (call.has_returned() && call.ended > books.operation.landed && call.ended > since &&
-               !call.has(roles_of(Role::consumes)) && call.result.fingerprint == value.fingerprint) {
+               !call.has(roles_of(Role::consumes)) &&
+               call.result.fingerprint == value.fingerprint) {
       fate = call.started < books.operation.landed ? Fate::completed : Fate::kept;
     }
     return fate.has_value();
@@ -110,10 +112,12 @@ void settle_item(Books& books, Entry& entry, const Value& value, ResourceId sour
   }
   entry.effect.summary += "; it was dropped with the frame";
   const CallLife* next =
-      deliverer == nullptr ? nullptr : first_call(books.injected, books.operation.over, [&](const CallLife& call) {
-        return call.function == deliverer->function && call.object == deliverer->object &&
-               call.has_returned();
-      });
+      deliverer == nullptr
+          ? nullptr
+          : first_call(books.injected, books.operation.over, [&](const CallLife& call) {
+              return call.function == deliverer->function && call.object == deliverer->object &&
+                     call.has_returned();
+            });
   if (next != nullptr) {
     entry.if_harmless = Fate::leaked;
     entry.weight = Weight::certain;
@@ -130,29 +134,34 @@ void keep_those_in_hand(const Books& books, std::vector<const CallLife*>& takes)
     const CallLife* wait = operation.cut_calls.empty() ? nullptr : operation.cut_calls.back();
     kept = wait != nullptr && wait->has(kWaiting) && wait->object == takes.back()->object ? 0 : 1;
   }
-  takes.erase(takes.begin(), takes.end() - static_cast<std::ptrdiff_t>(std::min(kept, takes.size())));
+  takes.erase(takes.begin(),
+              takes.end() - static_cast<std::ptrdiff_t>(std::min(kept, takes.size())));
 }
 
 bool is_stream(const Timeline& timeline, const CallLife& take) {
   return take.result.text.starts_with("b'") || take.result.text.starts_with("<bytes")
-             ? first_call(timeline, 0, [&](const CallLife& call) {
-                 return call.has(roles_of(Role::produces)) && call.object == take.object;
-               }) == nullptr
+             ? first_call(timeline, 0,
+                          [&](const CallLife& call) {
+                            return call.has(roles_of(Role::produces)) && call.object == take.object;
+                          }) == nullptr
              : false;
 }
 
 // What was given to the object that the cancelled task waited on, before that task had resumed.
 const CallLife* signal_to(const Books& books, const CallLife* wait) {
   const Suspension& victim = *books.operation.landing.back();
-  return wait == nullptr ? nullptr : first_call(books.injected, wait->started, [&](const CallLife& call) {
-    return call.object == wait->object && call.task != victim.task && call.started < victim.resumed &&
-           call.has(kGiving | roles_of(Role::notifies));
-  });
+  return wait == nullptr ? nullptr
+                         : first_call(books.injected, wait->started, [&](const CallLife& call) {
+                             return call.object == wait->object && call.task != victim.task &&
+                                    call.started < victim.resumed &&
+                                    call.has(kGiving | roles_of(Role::notifies));
+                           });
 }
 
 const CallLife* cancelled_wait(const Books& books) {
   const auto& calls = books.operation.cut_calls;
-  const auto found = std::ranges::find_if(calls, [](const CallLife* call) { return call->has(kWaiting); });
+  const auto found =
+      std::ranges::find_if(calls, [](const CallLife* call) { return call->has(kWaiting); });
   return found != calls.end() ? *found : nullptr;
 }
 
@@ -162,8 +171,9 @@ const Suspension* fellow_sleeper(const Books& books, const CallLife* wait) {
   const Suspension& victim = *books.operation.landing.back();
   const std::vector<Frame> frames = run.frames(victim.stack);
   // Each waiter may have a future or an event of its own.
-  const bool by_site = wait != nullptr ? wait->has(roles_of(Role::awaitsNotice))
-                                       : !frames.empty() && frames.front().origin != Origin::runtime;
+  const bool by_site = wait != nullptr
+                           ? wait->has(roles_of(Role::awaitsNotice))
+                           : !frames.empty() && frames.front().origin != Origin::runtime;
   for (const auto& [id, task] : run.tasks) {
     const Suspension& sleep = task.suspension_by(books.operation.over);
     const CallLife* other = run.call_at(id, sleep.at);
@@ -187,7 +197,8 @@ void enter_permits(Books& books) {
     if (call->ended > books.operation.over) {
       continue;
     }
-    if (call->has(roles_of(Role::acquires)) || (call->has(kTaking) && pools.contains(call->object))) {
+    if (call->has(roles_of(Role::acquires)) ||
+        (call->has(kTaking) && pools.contains(call->object))) {
       takings.push_back(call);
     } else if (call->has(kGiving) && takings.size() > given_back[call->object]) {
       if (call->started < books.operation.landed) {
@@ -235,10 +246,10 @@ void enter_items(Books& books) {
     if (from_stream && (told_in_bytes || books.operation.closes)) {
       continue;
     }
-    Entry& entry = books.add(
-        kind::kLostInput, *take,
-        fmt::format("took {} from {}", take->result.text,
-                    take->object != 0 ? run.resource_name(take->object) : take->name()));
+    Entry& entry =
+        books.add(kind::kLostInput, *take,
+                  fmt::format("took {} from {}", take->result.text,
+                              take->object != 0 ? run.resource_name(take->object) : take->name()));
     entry.effect.event = take->ended;
     entry.weight = from_stream ? Weight::possible : Weight::likely;
     settle_item(books, entry, take->result, take->object);
@@ -249,8 +260,9 @@ void enter_items(Books& books) {
   const bool lost_wakeup = std::ranges::count(books.entries, kind::kLostWakeup, &Entry::kind) > 0;
   if (signal != nullptr && signal->has(roles_of(Role::notifies)) && !lost_wakeup &&
       deliverer_of(books, signal->handed) != nullptr) {
-    Entry& entry = books.add(kind::kLostInput, *signal,
-                             fmt::format("handed {} to the task as it was being cancelled", signal->handed.text));
+    Entry& entry = books.add(
+        kind::kLostInput, *signal,
+        fmt::format("handed {} to the task as it was being cancelled", signal->handed.text));
     entry.effect.task = victim.task;
     settle_item(books, entry, signal->handed, 0);
   }
@@ -258,7 +270,8 @@ void enter_items(Books& books) {
     if (result.at >= books.operation.landed && result.at < victim.resumed &&
         result.value.fingerprint != 0) {
       // An object with no value of its own is a thing to be given back.
-      const bool is_thing = result.value.text.starts_with('<') && result.value.text.find(' ') == std::string_view::npos;
+      const bool is_thing = result.value.text.starts_with('<') &&
+                            result.value.text.find(' ') == std::string_view::npos;
       Entry& entry = books.add(is_thing ? kind::kLeakedResource : kind::kLostInput, "a future",
                                fmt::format("was handed the result {}", result.value.text),
                                victim.task, result.at);
@@ -279,7 +292,8 @@ void enter_wakeups(Books& books) {
       std::ranges::any_of(run.task(victim.task)->undelivered, [&](const Undelivered& result) {
         return result.at > victim.at && result.at < victim.resumed && result.value.fingerprint == 0;
       });
-  const Suspension* sleeper = signal != nullptr || was_ready ? fellow_sleeper(books, wait) : nullptr;
+  const Suspension* sleeper =
+      signal != nullptr || was_ready ? fellow_sleeper(books, wait) : nullptr;
   if (sleeper == nullptr) {
     return;
   }

@@ -8,8 +8,7 @@ namespace {
 const TimerLife* find_deadline(const Timeline& timeline, const Event& injection) {
   TimerId id = 0;
   injection.data.copy(reinterpret_cast<char*>(&id), sizeof id);
-  const auto found = timeline.timers.find(id);
-  return found != timeline.timers.end() ? &found->second : nullptr;
+  return timeline.timers.find(id);
 }
 
 // A sleep that ends early may let the program get to cancels that it makes in any case.
@@ -39,8 +38,8 @@ void trace_landing(Operation& operation, const Timeline& injected, const Timelin
       family_of(injected, named.task.id, named.suspension_by(operation.began).resumed, start);
   const auto is_aimed = [&](const CancelRequest& request) {
     return request.canceller == Canceller::timer
-               ? operation.deadline != nullptr && injected.timers.contains(request.by) &&
-                     injected.timers.at(request.by).owner == named.task.id
+               ? operation.deadline != nullptr && injected.timers.find(request.by) != nullptr &&
+                     injected.timers.find(request.by)->owner == named.task.id
                : aimed_at.contains(request.task);
   };
   std::vector<const CancelRequest*> chain;
@@ -85,7 +84,8 @@ void note_cut_calls(Operation& operation, const Timeline& injected) {
       }
     }
   }
-  for (const Suspension* wait : operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
+  for (const Suspension* wait :
+       operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
     for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
          call = call->outer) {
       operation.roles |= call->roles;
@@ -94,11 +94,10 @@ void note_cut_calls(Operation& operation, const Timeline& injected) {
 }
 
 // A call that is cut off is over when it ends, even if its task goes on in the same step.
-EventIndex find_over(const Operation& operation, const Timeline& injected) {
+EventIndex find_over(const Operation& operation, const Timeline& injected, const TaskLife& victim) {
   if (operation.restarted != nullptr) {
     return operation.restarted->ended;
   }
-  const TaskLife& victim = *injected.task(operation.landing.back()->task);
   const auto own = std::ranges::find(operation.cut_calls, victim.task.id, &CallLife::task);
   const EventIndex settled = find_settled(victim, operation.landed);
   if (own == operation.cut_calls.end() || injected.is_runtimes(**own) || (*own)->ended > settled) {
@@ -114,7 +113,8 @@ Span find_whole(const Operation& operation, const Timeline& injected, const Time
     const CallLife* call = baseline.counterpart(injected, *operation.restarted);
     return call != nullptr ? Span{call->task, call->started, call->ended} : Span{};
   }
-  const TaskId id = (operation.landing.empty() ? operation.anchor : operation.landing.front())->task;
+  const TaskId id =
+      (operation.landing.empty() ? operation.anchor : operation.landing.front())->task;
   const TaskLife* task = baseline.counterpart(injected, id);
   if (task == nullptr) {
     return {};
@@ -130,14 +130,18 @@ Span find_whole(const Operation& operation, const Timeline& injected, const Time
 }
 
 bool closes_connection(const Operation& operation, const Timeline& injected) {
-  const auto in_cleanup = [&](EventIndex at) { return at > operation.landed && at <= operation.over; };
+  const auto in_cleanup = [&](EventIndex at) {
+    return at > operation.landed && at <= operation.over;
+  };
   return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
          std::ranges::any_of(injected.resources,
                              [&](const auto& entry) {
                                const ResourceLife& life = entry.second;
                                return life.resource.type != ResourceType::file &&
-                                      in_cleanup(life.closed) && operation.tasks.contains(life.closer) &&
-                                      !life.movements.empty() && life.movements.front().at < operation.landed;
+                                      in_cleanup(life.closed) &&
+                                      operation.tasks.contains(life.closer) &&
+                                      !life.movements.empty() &&
+                                      life.movements.front().at < operation.landed;
                              }) ||
          std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
            return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
@@ -208,7 +212,8 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
                       .began = named->started(),
                       .landed = at};
   // The injection is still landing until the loop next has nothing to do.
-  const EventIndex end = operation.cause == Cause::hold ? named->suspension_by(at).resumed : injected.next_idle_turn(*named, at + 1);
+  const EventIndex end = operation.cause == Cause::hold ? named->suspension_by(at).resumed
+                                                        : injected.next_idle_turn(*named, at + 1);
   if (operation.cause == Cause::deadline) {
     operation.deadline = find_deadline(injected, injection);
     operation.began = operation.deadline != nullptr ? operation.deadline->set : at;
@@ -220,7 +225,8 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
     }
     operation.restarted = *call;
     operation.began = (*call)->started;
-    const auto next = std::ranges::upper_bound(named->calls, (*call)->ended, {}, &CallLife::started);
+    const auto next =
+        std::ranges::upper_bound(named->calls, (*call)->ended, {}, &CallLife::started);
     operation.afresh = next != named->calls.end() && !(*call)->has_returned() ? *next : nullptr;
   }
   operation.tasks = family_of(injected, named->task.id, operation.began, at);
@@ -240,7 +246,9 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
   note_cut_calls(operation, injected);
   operation.whole = find_whole(operation, injected, baseline);
   if (!operation.landing.empty()) {
-    operation.over = find_over(operation, injected);
+    operation.over =
+        std::max(find_over(operation, injected, *injected.task(operation.landing.front()->task)),
+                 find_over(operation, injected, *injected.task(operation.landing.back()->task)));
     operation.closes = closes_connection(operation, injected);
   }
   operation.forced = std::ranges::any_of(injected.injections, [&](EventIndex index) {

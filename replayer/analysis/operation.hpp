@@ -34,7 +34,7 @@ struct Operation {
   EventIndex began = 0;
   EventIndex landed = 0;
   EventIndex over = kNoEvent;  // it had cleaned up
-  Span whole;  // the same operation in the baseline
+  Span whole;                  // the same operation in the baseline
 
   // Whether its clean-up closed a connection that it had been using.
   bool closes = false;

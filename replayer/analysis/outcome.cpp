@@ -50,15 +50,16 @@ Outcome from_failure(const Timeline& run, EventIndex at) {
 
 }  // namespace
 
-Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline& baseline, bool may_surface) {
+Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline& baseline,
+                     bool may_surface) {
   const Ending& own = run.process().ending;
   const bool as_before = own == baseline.process().ending;
   if (as_before && command == Ending{Ending::How::exited, 0}) {
     return {};
   }
   const std::vector<EventIndex> failures = telling_failures(run, baseline);
-  const auto harmful =
-      std::ranges::find_if(failures, [&](EventIndex at) { return !may_surface || run.events()[at].detail == 0; });
+  const auto harmful = std::ranges::find_if(
+      failures, [&](EventIndex at) { return !may_surface || run.events()[at].detail == 0; });
   if (own.how == Ending::How::hung) {
     Outcome outcome{Outcome::Kind::hung, "hang", describe_hang(run), run.hang};
     if (harmful != failures.end()) {

@@ -27,7 +27,7 @@ struct Outcome {
 // `command` is how the whole command ended. Failures that the baseline has too do not count.
 // A cancellation that halfdone itself catches cannot surface.
 Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline& baseline,
- bool may_surface = true);
+                     bool may_surface = true);
 
 // Who waits for what, in a process that hung.
 std::vector<std::string> describe_hang(const Timeline& run);

@@ -22,13 +22,17 @@ std::optional<long> count_in(std::string_view value) {
   long count = 0;
   const auto [end, error] = std::from_chars(value.data(), value.data() + value.size(), count);
   const std::string_view rest(end, value.data() + value.size());
-  return error == std::errc() && (rest.empty() || rest.starts_with(" item")) ? std::optional(count) : std::nullopt;
+  return error == std::errc() && (rest.empty() || rest.starts_with(" item")) ? std::optional(count)
+                                                                             : std::nullopt;
 }
 
-bool is_container(std::string_view value) { return count_in(value) && value.find(' ') != value.npos; }
+bool is_container(std::string_view value) {
+  return count_in(value) && value.find(' ') != value.npos;
+}
 
 bool is_fraction(std::string_view value) {
-  return !value.empty() && value.find_first_not_of("-.0123456789e") == value.npos && !count_in(value);
+  return !value.empty() && value.find_first_not_of("-.0123456789e") == value.npos &&
+         !count_in(value);
 }
 
 bool is_inside(std::string_view path, std::string_view owner) {
@@ -40,7 +44,8 @@ bool is_inside(std::string_view path, std::string_view owner) {
 bool is_restored(const Difference& one) { return one.before == one.after; }
 
 auto rank(const Difference& one) {
-  return std::tuple(!is_restored(one), one.before.empty(), !is_container(one.now), !count_in(one.now),
+  return std::tuple(!is_restored(one), one.before.empty(), !is_container(one.now),
+                    !count_in(one.now),
                     std::ranges::count(one.path, '.') + std::ranges::count(one.path, '['));
 }
 
@@ -61,9 +66,11 @@ void keep_best(std::vector<Difference>& all, std::size_t most) {
 // Where the outermost method of the object that has this field was waiting.
 std::string site_of_owner(const Finding& finding, const Snapshot& now, std::string_view path,
                           std::string_view directory) {
-  for (std::size_t cut = path.rfind('.'); cut != path.npos && cut > 0; cut = path.rfind('.', cut - 1)) {
+  for (std::size_t cut = path.rfind('.'); cut != path.npos && cut > 0;
+       cut = path.rfind('.', cut - 1)) {
     const std::string owner = value_at(now, path.substr(0, cut));
-    const std::string prefix = owner.starts_with('<') ? owner.substr(1, owner.size() - 2) + '.' : "?";
+    const std::string prefix =
+        owner.starts_with('<') ? owner.substr(1, owner.size() - 2) + '.' : "?";
     for (const Frame& frame : finding.stack | std::views::reverse) {
       if (frame.origin != Origin::runtime && frame.function.starts_with(prefix)) {
         return describe_place(frame, directory);
@@ -79,7 +86,8 @@ Snapshot read_snapshot(const EventList& events, std::uint32_t snapshot) {
   Snapshot found;
   for (std::size_t index = 0; index < events.size(); ++index) {
     const Event event = events[index];
-    const std::size_t split = event.kind == EventKind::state ? event.data.find('\0') : event.data.npos;
+    const std::size_t split =
+        event.kind == EventKind::state ? event.data.find('\0') : event.data.npos;
     if (split != event.data.npos && event.subject == snapshot) {
       found.emplace(event.data.substr(0, split), event.data.substr(split + 1));
     }
@@ -94,7 +102,8 @@ std::vector<Difference> compare(const States& states) {
   for (const auto& [path, now] : states.now) {
     Difference one{path, value_at(states.before, path), value_at(states.after, path), now};
     // Such as a port or a time, which is another in each run.
-    if (one.before != value_at(states.before_in_baseline, path) || (is_fraction(now) && !is_restored(one) && now != one.before && now != one.after)) {
+    if (one.before != value_at(states.before_in_baseline, path) ||
+        (is_fraction(now) && !is_restored(one) && now != one.before && now != one.after)) {
       continue;
     }
     if (now != one.before && now != one.after) {
@@ -120,15 +129,20 @@ std::string describe_difference(const Difference& one) {
   if (one.before.empty() && one.after.empty()) {
     return fmt::format("{}: {}, which only the cancelled run has", one.path, one.now);
   }
-  const auto shown = [](const std::string& value) { return value.empty() ? "absent" : value.c_str(); };
-  return fmt::format("{}: {} before, {} after, {} now", one.path, shown(one.before), shown(one.after), one.now);
+  const auto shown = [](const std::string& value) {
+    return value.empty() ? "absent" : value.c_str();
+  };
+  return fmt::format("{}: {} before, {} after, {} now", one.path, shown(one.before),
+                     shown(one.after), one.now);
 }
 
-void explain(Finding& finding, const States& states, bool hung, TaskId task, std::string_view directory) {
+void explain(Finding& finding, const States& states, bool hung, TaskId task,
+             std::string_view directory) {
   finding.state = compare(states);
   if (!finding.leaks.empty()) {
     // Beside the ledger's account, only what a whole operation would have put back adds to it.
-    std::erase_if(finding.state, [](const Difference& one) { return !is_restored(one) || one.before.empty(); });
+    std::erase_if(finding.state,
+                  [](const Difference& one) { return !is_restored(one) || one.before.empty(); });
   }
   if (finding.state.empty() || !finding.leaks.empty()) {
     return;
@@ -142,8 +156,11 @@ void explain(Finding& finding, const States& states, bool hung, TaskId task, std
     finding.kind = kind::kLostInput;
   }
   for (const Difference& one : finding.state) {
-    finding.leaks.push_back({.resource = one.path, .summary = describe_difference(one), .fate = Fate::leaked, .task = task,
- .site = site_of_owner(finding, states.now, one.path, directory)});
+    finding.leaks.push_back({.resource = one.path,
+                             .summary = describe_difference(one),
+                             .fate = Fate::leaked,
+                             .task = task,
+                             .site = site_of_owner(finding, states.now, one.path, directory)});
   }
 }
 

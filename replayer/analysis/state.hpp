@@ -30,6 +30,7 @@ std::vector<Difference> compare(const States& states);
 std::string describe_difference(const Difference& difference);
 
 // Adds them to the finding, and names its kind by them where the ledger could not.
-void explain(Finding& finding, const States& states, bool hung, TaskId task, std::string_view directory);
+void explain(Finding& finding, const States& states, bool hung, TaskId task,
+             std::string_view directory);
 
 }  // namespace halfdone

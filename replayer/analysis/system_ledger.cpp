@@ -54,14 +54,29 @@ void enter_processes(Books& books) {
   }
 }
 
+// A test that removes its whole folder has not taken the file over.
+bool goes_with_its_folder(const Timeline& run, const ResourceLife& file) {
+  for (EventIndex at = file.closed; at < run.events().size(); ++at) {
+    const Event event = run.events()[at];
+    if (event.kind == EventKind::suspend) {
+      break;
+    }
+    if (event.kind == EventKind::fileChange &&
+        file.resource.name.starts_with(std::string(event.data) + '/')) {
+      return true;
+    }
+  }
+  return false;
+}
+
 // One is temporary if the whole operation removes or renames it.
 void enter_temporary_files(Books& books) {
   for (const auto& [id, file] : books.injected.resources) {
     const auto whole = books.baseline.resources.find(id);
     if (file.resource.type != ResourceType::file || !file.created ||
-        !came_before_landing(books, file.opener, file.opened) || file.closed < books.operation.landed ||
-        whole == books.baseline.resources.end() || whole->second.closed == kNoEvent ||
-        whole->second.closed > books.operation.whole.ended) {
+        !came_before_landing(books, file.opener, file.opened) ||
+        file.closed < books.operation.landed || whole == books.baseline.resources.end() ||
+        whole->second.closed == kNoEvent || whole->second.closed > books.operation.whole.ended) {
       continue;
     }
     const std::string name = books.injected.resource_name(id);
@@ -69,8 +84,10 @@ void enter_temporary_files(Books& books) {
     std::erase_if(books.entries, [&](const Entry& entry) { return entry.effect.resource == name; });
     Entry& entry = books.add(kind::kLeakedResource, name, "made the temporary file " + name,
                              file.opener, file.opened);
-    if (file.closed != kNoEvent) {
-      entry.effect.fate = file.closed <= books.operation.over ? Fate::undone : Fate::handedOver;
+    if (file.closed != kNoEvent && file.closed <= books.operation.over) {
+      entry.effect.fate = Fate::undone;
+    } else if (file.closed != kNoEvent && !goes_with_its_folder(books.injected, file)) {
+      entry.effect.fate = Fate::handedOver;
     } else {
       entry.effect.summary += ", and left it behind";
       make_certain(entry);

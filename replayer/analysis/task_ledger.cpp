@@ -98,7 +98,8 @@ std::optional<Conflict> conflict_in_memory(const Timeline& run, const std::set<T
   };
   for (const TaskId id : family) {
     for (const CallLife* call : run.task(id)->calls) {
-      if (call->ended > from && !call->has(kMeantToBeShared) && !call->is_inner_part(kMeantToBeShared)) {
+      if (call->ended > from && !call->has(kMeantToBeShared) &&
+          !call->is_inner_part(kMeantToBeShared)) {
         used.insert(key(*call));
       }
     }
@@ -122,13 +123,14 @@ std::optional<Conflict> conflict_in_io(const Timeline& run, const std::set<TaskI
   std::optional<Conflict> first;
   for (const auto& [id, resource] : run.resources) {
     const auto is_theirs = [&](const Movement& movement) { return family.contains(movement.task); };
-    if (std::ranges::none_of(resource.movements, is_theirs)) {
+    if (resource.only_wakes() || std::ranges::none_of(resource.movements, is_theirs)) {
       continue;
     }
     const std::string name = run.resource_name(id);
     const auto consider = [&](TaskId task, EventIndex at, std::string_view verb) {
       if (at > from && at < until && !family.contains(task) && (!first || at < first->step.event)) {
-        first = Conflict{{fmt::format("{} was {}", name, verb), run.site_of_work(task, at), at}, name};
+        first =
+            Conflict{{fmt::format("{} was {}", name, verb), run.site_of_work(task, at), at}, name};
       }
     };
     for (const Movement& movement : resource.movements) {
@@ -159,7 +161,8 @@ void enter_abandoned(Books& books, const Abandonment& abandonment) {
   const Custody custody(run, abandonment);
   const std::optional<Conflict> conflict = find_conflict(run, abandonment, custody);
   const bool joined = custody.joined != kNoEvent;
-  const Fate fate = custody.stopped_at_once || (custody.cancelled != kNoEvent && joined) ? Fate::undone
+  const Fate fate = custody.stopped_at_once || (custody.cancelled != kNoEvent && joined)
+                        ? Fate::undone
                     : joined || custody.owned ? Fate::handedOver
                                               : Fate::leaked;
   Entry& entry = books.add(conflict ? kind::kConcurrentReuse : kind::kAbandonedTask, "task " + name,
@@ -178,12 +181,11 @@ void enter_abandoned(Books& books, const Abandonment& abandonment) {
   if (restarted == nullptr || restarted->has(roles_of(Role::restartable)) || fate != Fate::leaked) {
     entry.if_harmless = shielded ? Fate::handedOver : fate;
   }
-  entry.weight = shielded ? Weight::possible
-                 : conflict           ? Weight::rootCause
-                                      : Weight::certain;
+  entry.weight = shielded ? Weight::possible : conflict ? Weight::rootCause : Weight::certain;
   entry.abandoned_wait = abandonment.wait;
-  entry.ownership = {{"task " + name + " was created", entry.effect.site, task.started()},
-                     {"the wait for it was abandoned", run.site(abandonment.wait->stack), abandonment.at}};
+  entry.ownership = {
+      {"task " + name + " was created", entry.effect.site, task.started()},
+      {"the wait for it was abandoned", run.site(abandonment.wait->stack), abandonment.at}};
   if (conflict) {
     entry.ownership.push_back(conflict->step);
     entry.effect.resource = conflict->resource;

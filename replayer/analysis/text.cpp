@@ -72,7 +72,8 @@ std::string short_name(std::string_view function) {
     return std::string(function);
   }
   const std::string_view with_owner = function.substr(function.rfind('.', last - 1) + 1);
-  const char initial = with_owner[std::min(with_owner.find_first_not_of('_'), with_owner.size() - 1)];
+  const char initial =
+      with_owner[std::min(with_owner.find_first_not_of('_'), with_owner.size() - 1)];
   return std::string(initial >= 'A' && initial <= 'Z' ? with_owner : function.substr(last + 1));
 }
 

@@ -22,6 +22,14 @@ const Suspension* TaskLife::suspension_after(EventIndex index) const {
   return after == suspensions.end() ? nullptr : &*after;
 }
 
+bool ResourceLife::only_wakes() const {
+  return resource.name.empty() && resource.type != ResourceType::file &&
+         std::ranges::all_of(movements, [](const Movement& movement) {
+           return movement.bytes.find_first_not_of('\0') == std::string_view::npos &&
+                  (!movement.outgoing || movement.size == 1);
+         });
+}
+
 std::vector<Frame> Timeline::frames(StackId stack) const {
   std::vector<Frame> found;
   for (auto entry = stacks_.find(stack); entry != stacks_.end();
@@ -39,9 +47,11 @@ std::string Timeline::place(StackId stack) const {
 
 std::string Timeline::site(StackId stack) const {
   const Frame* best = nullptr;
-  for (auto entry = stacks_.find(stack); entry != stacks_.end() && (best == nullptr || best->origin == Origin::runtime);
+  for (auto entry = stacks_.find(stack);
+       entry != stacks_.end() && (best == nullptr || best->origin == Origin::runtime);
        entry = stacks_.find(entry->second->caller)) {
-    best = best == nullptr || entry->second->frame.origin != Origin::runtime ? &entry->second->frame : best;
+    best = best == nullptr || entry->second->frame.origin != Origin::runtime ? &entry->second->frame
+                                                                             : best;
   }
   return best != nullptr ? describe_place(*best, process().command.directory) : std::string();
 }
@@ -53,13 +63,16 @@ std::string Timeline::site_of(const CallLife& call) const {
   const Stack& callee = *stacks_.at(call.stack);
   StackId caller = callee.caller;
   // A library's own lock or event often only wraps the runtime's.
-  for (auto entry = stacks_.find(caller); entry != stacks_.end() && entry->second->frame.origin == Origin::library &&
-                                          method(*entry->second) == method(callee);
+  for (auto entry = stacks_.find(caller);
+       entry != stacks_.end() && entry->second->frame.origin == Origin::library &&
+       method(*entry->second) == method(callee);
        entry = stacks_.find(caller)) {
     caller = entry->second->caller;
   }
   const TaskLife* own = task(call.task);
-  return site(caller != 0 ? caller : own != nullptr && own->started_by != 0 ? own->started_by : call.stack);
+  return site(caller != 0                              ? caller
+              : own != nullptr && own->started_by != 0 ? own->started_by
+                                                       : call.stack);
 }
 
 StackId Timeline::stack_of_work(TaskId id, EventIndex at) const {
@@ -68,7 +81,8 @@ StackId Timeline::stack_of_work(TaskId id, EventIndex at) const {
     return 0;
   }
   const Suspension& last = life->suspension_by(at);
-  const auto after = std::ranges::upper_bound(life->sites, at, {}, &std::pair<EventIndex, StackId>::first);
+  const auto after =
+      std::ranges::upper_bound(life->sites, at, {}, &std::pair<EventIndex, StackId>::first);
   if (after != life->sites.begin() && std::prev(after)->first > last.at) {
     return std::prev(after)->second;
   }
@@ -76,7 +90,8 @@ StackId Timeline::stack_of_work(TaskId id, EventIndex at) const {
   const CallLife* call = call_at(id, at);
   const Suspension* next = life->suspension_after(at);
   return call != nullptr && (next == nullptr || call->ended < next->at) ? call->stack
-         : next != nullptr ? next->stack : last.stack;
+         : next != nullptr                                              ? next->stack
+                                                                        : last.stack;
 }
 
 const TaskLife* Timeline::counterpart(const Timeline& other, TaskId id) const {
@@ -94,7 +109,8 @@ const CallLife* Timeline::counterpart(const Timeline& other, const CallLife& cal
     const auto found = std::ranges::find_if(calls, is_same);
     return found != calls.end() && call.task == 0 ? &*found : nullptr;
   }
-  const auto found = std::ranges::find_if(own->calls, [&](const CallLife* one) { return is_same(*one); });
+  const auto found =
+      std::ranges::find_if(own->calls, [&](const CallLife* one) { return is_same(*one); });
   return found != own->calls.end() ? *found : nullptr;
 }
 
@@ -123,6 +139,16 @@ bool Timeline::has_suspended_in(const CallLife& call) const {
   return next != nullptr && next->at < call.ended;
 }
 
+bool Timeline::may_wait_in(const CallLife& call) const {
+  const TaskLife* life = task(call.task);
+  if (life == nullptr) {
+    return false;
+  }
+  const auto io = std::ranges::upper_bound(life->sites, call.started, {},
+                                           &std::pair<EventIndex, StackId>::first);
+  return has_suspended_in(call) || (io != life->sites.end() && io->first < call.ended);
+}
+
 bool Timeline::is_runtimes(const CallLife& call) const {
   return stacks_.at(call.stack)->frame.origin == Origin::runtime;
 }
@@ -135,11 +161,6 @@ std::vector<const Contract*> Timeline::contracts_of(const CallLife& call, Role r
     }
   }
   return found;
-}
-
-const TaskLife* Timeline::task(TaskId id) const {
-  const auto found = tasks.find(id);
-  return found != tasks.end() ? &found->second : nullptr;
 }
 
 const TaskLife* Timeline::task_with_lineage(std::uint64_t lineage) const {
@@ -155,8 +176,9 @@ const std::vector<Turn>& Timeline::turns_of(ThreadId thread) const {
 
 EventIndex Timeline::next_idle_turn(const TaskLife& task, EventIndex after) const {
   const std::vector<Turn>& turns = turns_of(task.task.thread);
-  const auto found = std::find_if(std::ranges::upper_bound(turns, after, {}, &Turn::at), turns.end(),
-                                  [&](const Turn& turn) { return events()[turn.at].detail != 0; });
+  const auto found =
+      std::find_if(std::ranges::upper_bound(turns, after, {}, &Turn::at), turns.end(),
+                   [&](const Turn& turn) { return events()[turn.at].detail != 0; });
   return found != turns.end() ? found->at : kNoEvent;
 }
 
@@ -174,8 +196,9 @@ std::vector<const TaskLife*> Timeline::woken_by(const Movement& read) const {
         (++turns > kWakeTurns || !woken.empty() || event.detail != 0)) {
       break;
     }
-    const TaskLife* resumed =
-        event.kind == EventKind::resume && (turns > 0 || event.call != 0) ? task(event.subject) : nullptr;
+    const TaskLife* resumed = event.kind == EventKind::resume && (turns > 0 || event.call != 0)
+                                  ? task(event.subject)
+                                  : nullptr;
     if (resumed != nullptr && resumed->suspension_by(at).at < read.at) {
       woken.push_back(resumed);
     }

@@ -9,6 +9,7 @@
 #include <vector>
 
 #include "recorder/launch/recorded_run.hpp"
+#include "replayer/analysis/id_table.hpp"
 
 namespace halfdone {
 
@@ -131,17 +132,20 @@ struct ResourceLife {
   Resource resource;
   EventIndex opened = kNoEvent;
   TaskId opener = 0;
-  bool emptied = false;          // a file, by being opened
-  bool created = false;          // a file, if it was not there
-  EventIndex closed = kNoEvent;  // or shut down, or for a file removed or renamed
+  bool emptied = false;            // a file, by being opened
+  bool created = false;            // a file, if it was not there
+  EventIndex closed = kNoEvent;    // or shut down, or for a file removed or renamed
   EventIndex released = kNoEvent;  // its last descriptor
   TaskId closer = 0;
   std::vector<Movement> movements;
 
+  // An event loop wakes itself with zeros, which are no message.
+  [[nodiscard]] bool only_wakes() const;
   // Whether this end is the one whose writes are requests.
   [[nodiscard]] bool asks() const {
     return resource.endpoint == Endpoint::connected ||
-           (resource.endpoint != Endpoint::accepted && !movements.empty() && movements.front().outgoing);
+           (resource.endpoint != Endpoint::accepted && !movements.empty() &&
+            movements.front().outgoing);
   }
 };
 
@@ -192,8 +196,10 @@ class Timeline {
   [[nodiscard]] std::string site_of(const CallLife& call) const;
   // Of what a task did between two suspensions, as nearly as is known.
   [[nodiscard]] StackId stack_of_work(TaskId task, EventIndex at) const;
-  [[nodiscard]] std::string site_of_work(TaskId task, EventIndex at) const { return site(stack_of_work(task, at)); }
-  [[nodiscard]] const TaskLife* task(TaskId id) const;
+  [[nodiscard]] std::string site_of_work(TaskId task, EventIndex at) const {
+    return site(stack_of_work(task, at));
+  }
+  [[nodiscard]] const TaskLife* task(TaskId id) const { return tasks.find(id); }
   [[nodiscard]] const TaskLife* task_with_lineage(std::uint64_t lineage) const;
   // The same task or call as one of another run, or null.
   [[nodiscard]] const TaskLife* counterpart(const Timeline& other, TaskId task) const;
@@ -208,6 +214,8 @@ class Timeline {
                                  calls.end());
   }
   [[nodiscard]] bool has_suspended_in(const CallLife& call) const;
+  // Or has done I/O, which may be a latent boundary.
+  [[nodiscard]] bool may_wait_in(const CallLife& call) const;
   [[nodiscard]] bool is_runtimes(const CallLife& call) const;
   // Those that it matched and that have this role.
   [[nodiscard]] std::vector<const Contract*> contracts_of(const CallLife& call, Role role) const;
@@ -219,8 +227,8 @@ class Timeline {
   [[nodiscard]] std::vector<const TaskLife*> woken_by(const Movement& read) const;
   [[nodiscard]] std::string resource_name(ResourceId id) const;
 
-  std::map<TaskId, TaskLife> tasks;
-  std::map<TimerId, TimerLife> timers;
+  IdTable<TaskLife> tasks;
+  IdTable<TimerLife> timers;
   std::map<ResourceId, ResourceLife> resources;
   std::map<ThreadId, ThreadLife> threads;
   std::vector<ChildLife> children;
@@ -246,7 +254,7 @@ class Timeline {
   const RecordedProcess* recorded_;
   std::size_t ordinal_;
   std::unordered_map<StackId, const Stack*> stacks_;
-  std::unordered_map<TaskId, const Task*> defined_tasks_;
+  IdTable<const Task*> defined_tasks_;
   std::unordered_map<std::uint64_t, TaskId> by_lineage_;
   std::map<ThreadId, std::vector<Turn>> turns_;
 };

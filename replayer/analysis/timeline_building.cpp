@@ -5,7 +5,6 @@
 #include <algorithm>
 #include <csignal>
 
-#include "recorder/probe/hash.hpp"
 #include "recorder/probe/shared.hpp"
 #include "replayer/analysis/timeline.hpp"
 
@@ -16,7 +15,8 @@ struct Timeline::Cursor {
   ThreadId thread = 1;
   Nanoseconds time = 0;
   std::map<ThreadId, std::vector<TaskId>> running;
-  std::unordered_map<std::uint64_t, std::uint32_t> occurrences;
+  // Kept only while its task lives, so that a long run's lookups stay in the cache.
+  std::unordered_map<TaskId, std::unordered_map<std::uint64_t, std::uint32_t>> occurrences;
   std::unordered_map<TaskId, std::uint32_t> timers_set;
   std::unordered_map<TaskId, EventIndex> last_fired;            // of its timers
   std::unordered_multimap<std::string_view, ResourceId> files;  // until they are removed
@@ -87,7 +87,7 @@ Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
       }
       case EventKind::site:
         if (cursor.task() != 0) {
-          tasks.at(cursor.task()).sites.emplace_back(cursor.index, event.value);
+          tasks[cursor.task()].sites.emplace_back(cursor.index, event.value);
         }
         break;
       case EventKind::callStart:
@@ -142,23 +142,23 @@ void Timeline::take_call_event(const Event& event, Cursor& cursor) {
     innermost = innermost->outer;
   }
   const std::uint64_t site = stack->second->site;
-  CallLife& call = calls.emplace_back(
-      CallLife{.id = event.subject,
-               .function = function->second,
-               .task = cursor.task(),
-               .stack = stack->first,
-               .site = site,
-               .occurrence = cursor.occurrences[probe::mix(~site, cursor.task())]++,
-               .object = static_cast<ResourceId>(event.detail),
-               .outer = innermost,
-               .started = cursor.index,
-               .handed = {event.value, event.data}});
+  CallLife& call =
+      calls.emplace_back(CallLife{.id = event.subject,
+                                  .function = function->second,
+                                  .task = cursor.task(),
+                                  .stack = stack->first,
+                                  .site = site,
+                                  .occurrence = cursor.occurrences[cursor.task()][~site]++,
+                                  .object = static_cast<ResourceId>(event.detail),
+                                  .outer = innermost,
+                                  .started = cursor.index,
+                                  .handed = {event.value, event.data}});
   for (const std::uint32_t index : call.function->contracts) {
     call.roles |= index < contracts.size() ? roles_of(contracts[index]->role) : 0;
   }
   innermost = cursor.open_calls[call.id] = &call;
   if (call.task != 0) {
-    tasks.at(call.task).calls.push_back(&call);
+    tasks[call.task].calls.push_back(&call);
   }
 }
 
@@ -185,22 +185,22 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     }
     return;
   }
-  const auto defined = defined_tasks_.find(event.subject);
-  if (event.kind == EventKind::taskStart && defined != defined_tasks_.end() &&
-      !tasks.contains(event.subject)) {
-    const Task& task = *defined->second;
-    tasks[task.id] = {.task = task, .suspensions = {{.at = cursor.index, .task = task.id}},
- .started_by = static_cast<StackId>(event.value)};
+  const auto* defined = defined_tasks_.find(event.subject);
+  if (event.kind == EventKind::taskStart && defined != nullptr &&
+      tasks.find(event.subject) == nullptr) {
+    const Task& task = **defined;
+    tasks[task.id] = {.task = task,
+                      .suspensions = {{.at = cursor.index, .task = task.id}},
+                      .started_by = static_cast<StackId>(event.value)};
     by_lineage_[task.lineage] = task.id;
-    if (const auto parent = tasks.find(task.parent); parent != tasks.end()) {
-      parent->second.children.push_back(task.id);
+    if (TaskLife* parent = tasks.find(task.parent)) {
+      parent->children.push_back(task.id);
     }
   }
-  const auto found = tasks.find(event.subject);
-  if (found == tasks.end()) {
+  if (tasks.find(event.subject) == nullptr) {
     return;
   }
-  TaskLife& life = found->second;
+  TaskLife& life = tasks[event.subject];
   if (event.kind == EventKind::resume) {
     life.suspensions.back().resumed = cursor.index;
     life.task.thread = cursor.thread;
@@ -230,6 +230,8 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
   } else if (event.kind == EventKind::taskEnd) {
     life.ended = cursor.index;
     life.outcome = static_cast<TaskOutcome>(event.detail);
+    cursor.occurrences.erase(event.subject);
+    cursor.innermost.erase(event.subject);
     std::erase(cursor.running[cursor.thread], event.subject);
   } else if (event.kind == EventKind::suspend) {
     const auto stack = stacks_.find(event.value);
@@ -238,7 +240,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
                                 .task = event.subject,
                                 .stack = static_cast<StackId>(event.value),
                                 .site = site,
-                                .occurrence = cursor.occurrences[probe::mix(site, event.subject)]++,
+                                .occurrence = cursor.occurrences[event.subject][site]++,
                                 .awaited = static_cast<TaskId>(event.detail),
                                 .cleaning_up = event.call != 0});
     std::erase(cursor.running[cursor.thread], event.subject);
@@ -249,9 +251,9 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
 // waiting for this very task to get that far.
 EventIndex Timeline::earliest_arrival(const Event& request, const Cursor& cursor) const {
   const auto canceller = static_cast<Canceller>(request.detail);
-  if (const auto timer = timers.find(request.value);
-      canceller == Canceller::timer && timer != timers.end()) {
-    return timer->second.set;
+  if (const TimerLife* timer = timers.find(request.value);
+      canceller == Canceller::timer && timer != nullptr) {
+    return timer->set;
   }
   const TaskLife* requester = canceller == Canceller::task ? task(request.value) : nullptr;
   const auto fired = cursor.last_fired.find(request.value);

@@ -42,14 +42,17 @@ bool owes_result(const Books& books, const CallLife& commit) {
 
 void enter_declared_commit(Books& books) {
   const Operation& operation = books.operation;
-  const auto made = commits_between(books.injected, books.own_calls(kCommit), operation.began, operation.over);
+  const auto made =
+      commits_between(books.injected, books.own_calls(kCommit), operation.began, operation.over);
   if (made.empty() || !owes_result(books, *made.back()) ||
       made.size() < commits_between(books.baseline, books.own_calls_in_baseline(kCommit),
-                                    operation.whole.began, operation.whole.ended).size()) {
+                                    operation.whole.began, operation.whole.ended)
+                        .size()) {
     return;
   }
   const CallLife& commit = *made.back();
-  Entry& entry = books.add(kind::kCancelAfterCommit, commit, short_name(commit.name()) + " succeeded");
+  Entry& entry =
+      books.add(kind::kCancelAfterCommit, commit, short_name(commit.name()) + " succeeded");
   const auto rollbacks = books.own_calls(roles_of(Role::rollback));
   if (!caller_was_told(operation) || commit.has(roles_of(Role::idempotent))) {
     entry.effect.fate = Fate::completed;
@@ -99,7 +102,8 @@ void enter_repeated_request(Books& books) {
   for (const auto& [id, resource] : books.injected.resources) {
     for (const Movement& movement : resource.movements) {
       if (movement.outgoing && !movement.bytes.empty() && movement.at < operation.landed &&
-          books.is_part(movement.task, movement.at) && (last == nullptr || movement.at > last->at)) {
+          books.is_part(movement.task, movement.at) &&
+          (last == nullptr || movement.at > last->at)) {
         last = &movement;
         peer = id;
       }
@@ -147,19 +151,20 @@ void enter_cut_cleanup(Books& books, const Suspension& wait, const CancelRequest
   while (declared != nullptr && !declared->has(kUndoing)) {
     declared = declared->outer;
   }
-  Entry& entry = books.add(
-      kind::kCancelledCleanup, declared != nullptr ? declared->name() : "clean-up",
-      fmt::format("began {}, and was cancelled again there",
-                  declared != nullptr ? short_name(declared->name()) : "to clean up"),
-      wait.task, wait.at);
+  Entry& entry =
+      books.add(kind::kCancelledCleanup, declared != nullptr ? declared->name() : "clean-up",
+                fmt::format("began {}, and was cancelled again there",
+                            declared != nullptr ? short_name(declared->name()) : "to clean up"),
+                wait.task, wait.at);
   entry.effect.site = run.site(wait.stack);
   const std::vector<Frame> frames = run.frames(wait.stack);
-  const bool is_programs =
-      std::ranges::find_if(frames, [](const Frame& frame) { return frame.origin != Origin::runtime; })
-          ->origin == Origin::program;
+  const bool is_programs = std::ranges::find_if(frames, [](const Frame& frame) {
+                             return frame.origin != Origin::runtime;
+                           })->origin == Origin::program;
   entry.weight = is_programs || declared != nullptr ? Weight::rootCause : Weight::faint;
   // A second cancel of halfdone's own making can cut off any await at all.
-  const bool same_cancellation = request.canceller != Canceller::injection || run.injections.size() == 1;
+  const bool same_cancellation =
+      request.canceller != Canceller::injection || run.injections.size() == 1;
   if (declared != nullptr && declared->started > books.operation.landed &&
       !declared->has_returned() && same_cancellation) {
     entry.meeting = fmt::format("{} never finished", short_name(declared->name()));
@@ -187,7 +192,8 @@ void enter_cleanup(Books& books) {
     const TaskLife& task = *run.task(request.task);
     const Suspension& wait = task.suspension_by(request.at);
     if (!books.operation.tasks.contains(request.task) || request.canceller == Canceller::shutdown ||
-        !wait.cleaning_up || wait.resumed < request.at || is_runtimes_close(run.frames(wait.stack))) {
+        !wait.cleaning_up || wait.resumed < request.at ||
+        is_runtimes_close(run.frames(wait.stack))) {
       continue;
     }
     // Then it is that task that cleans up, and only the wait for it was cancelled.
@@ -222,13 +228,15 @@ void enter_swallowing(Books& books) {
   if (!went_on && !call.has_returned()) {
     return;
   }
-  Entry& entry = books.add(kind::kSwallowedCancel, "task " + victim.task.name,
-                           went_on ? "caught the cancellation, and went on to wait at " + run.site(next->stack)
-                                   : "caught the cancellation, and returned as if it had finished",
-                           landing.task, landing.resumed);
+  Entry& entry =
+      books.add(kind::kSwallowedCancel, "task " + victim.task.name,
+                went_on ? "caught the cancellation, and went on to wait at " + run.site(next->stack)
+                        : "caught the cancellation, and returned as if it had finished",
+                landing.task, landing.resumed);
   entry.effect.site = run.site(landing.stack);
   entry.weight = went_on ? Weight::rootCause : Weight::faint;
-  if (went_on && (call.has_returned() || call.ended > victim.shutdown_from || operation.deadline == nullptr)) {
+  if (went_on &&
+      (call.has_returned() || call.ended > victim.shutdown_from || operation.deadline == nullptr)) {
     entry.if_harmless = Fate::leaked;
   }
 }

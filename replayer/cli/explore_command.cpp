@@ -60,7 +60,9 @@ std::vector<Contract> contracts_for(const Command& command, const Options& optio
   const auto file = options.contracts.empty() ? find_contract_file(command) : options.contracts;
   std::vector<Contract> contracts = file ? read_contract_file(*file) : std::vector<Contract>();
   for (const std::string& operation : options.operations) {
-    const Contract contract{.role = Role::restartable, .name = function_name(operation), .source = std::string(kOpOption)};
+    const Contract contract{.role = Role::restartable,
+                            .name = function_name(operation),
+                            .source = std::string(kOpOption)};
     if (std::ranges::count(contracts, contract) == 0) {
       contracts.push_back(contract);
     }
@@ -100,7 +102,8 @@ Explored explore(const RecordedRun& baseline, Launch launch, const Options& opti
   if (explorer.planned() == 0) {
     return {{.shortfall = options.operations.empty() || explorer.timelines().empty()
                               ? "nothing to inject: the command ran no task that waits"
-                              : "nothing to inject: each call that --op names fails, never ends, or is declared not restartable"}};
+                              : "nothing to inject: each call that --op names fails, never ends, "
+                                "or is declared not restartable"}};
   }
   launch.standard_streams.fill(nowhere());
   LiveRunner runner(baseline, std::move(launch));

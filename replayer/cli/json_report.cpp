@@ -30,20 +30,28 @@ Json of_frame(const Frame& frame) {
 }
 
 Json of_effect(const Effect& effect) {
-  return {{"resource", effect.resource}, {"summary", effect.summary}, {"fate", name_of(effect.fate)},
-          {"task", effect.task}, {"site", effect.site}};
+  return {{"resource", effect.resource},
+          {"summary", effect.summary},
+          {"fate", name_of(effect.fate)},
+          {"task", effect.task},
+          {"site", effect.site}};
 }
 
 Json of_step(const Step& step) { return {{"what", step.what}, {"site", step.site}}; }
 
 Json of_difference(const Difference& difference) {
   const auto value = [](const std::string& text) { return text.empty() ? Json() : Json(text); };
-  return {{"path", difference.path}, {"before", value(difference.before)}, {"after", value(difference.after)}, {"now", value(difference.now)}};
+  return {{"path", difference.path},
+          {"before", value(difference.before)},
+          {"after", value(difference.after)},
+          {"now", value(difference.now)}};
 }
 
 Json of_requirement(const Requirement& requirement) {
-  return {{"requirement", requirement.text}, {"grade", name_of(requirement.grade)},
-          {"schedules", requirement.schedules}, {"limit", requirement.limit}};
+  return {{"requirement", requirement.text},
+          {"grade", name_of(requirement.grade)},
+          {"schedules", requirement.schedules},
+          {"limit", requirement.limit}};
 }
 
 Json of_finding(const Finding& finding) {
@@ -52,9 +60,9 @@ Json of_finding(const Finding& finding) {
           {"injection", finding.injection.id},
           {"stack", list_of(finding.stack, of_frame)},
           {"leaks", list_of(finding.leaks, of_effect)},
-{"effects", list_of(finding.effects, of_effect)},
-{"state", list_of(finding.state, of_difference)},
-{"ownership", list_of(finding.ownership, of_step)},
+          {"effects", list_of(finding.effects, of_effect)},
+          {"state", list_of(finding.state, of_difference)},
+          {"ownership", list_of(finding.ownership, of_step)},
           {"circumstance", finding.circumstance},
           {"harm", finding.harm},
           {"remedy", kind::remedy_for(finding.kind)},
@@ -99,7 +107,7 @@ void write_boundaries(std::ostream& out, const std::list<Timeline>& timelines) {
       out << std::exchange(separator, ",\n    ") << R"({"id":")" << boundary.id << R"(","process":)"
           << boundary.process << R"(,"task":)" << boundary.task << R"(,"latent":)" << std::boolalpha
           << boundary.latent << R"(,"stack":)" << stack << R"(,"effects":)"
- << text_of(list_of(in_flight.at(boundary.task, boundary.event), of_effect)) << '}';
+          << text_of(list_of(in_flight.at(boundary.task, boundary.event), of_effect)) << '}';
     }
   }
 }

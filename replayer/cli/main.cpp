@@ -127,7 +127,8 @@ Subcommand add_explore(CLI::App& top, Options& options) {
                  "Only cancel calls of this function, and make each afresh; a glob, and repeatable")
       ->type_name("FUNCTION")
       ->allow_extra_args(false);
-  app.add_option("--contracts", options.contracts, "Read these (default: the nearest halfdone.toml)")
+  app.add_option("--contracts", options.contracts,
+                 "Read these (default: the nearest halfdone.toml)")
       ->type_name("FILE");
   app.add_option("-j,--jobs", options.jobs,
                  "Runs side by side, where they share no server (default: all cores)")

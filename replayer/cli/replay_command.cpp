@@ -62,7 +62,8 @@ int replay_exactly(const Reader& reader, const Options& options, RunId id, Proce
   const OrphanKeeper orphans;
   RecordedRun replayed;
   const Ending ending =
-      replay(launch, recorded, process, {.launched = !options.command.empty(), .outcome_only = file == nullptr}, replayed);
+      replay(launch, recorded, process,
+             {.launched = !options.command.empty(), .outcome_only = file == nullptr}, replayed);
   save(file.get(), replayed);
   say_notices(replayed.notices());
   const Ending& original = chain.back()->process.ending;
@@ -96,8 +97,11 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
   }
   if (!planned && !injection.empty()) {
     throw std::runtime_error(
-        fmt::format("{} has no boundary or injection {} to cancel at; halfdone show lists them",
-                    options.file, injection));
+        fmt::format("{} has no boundary or injection {} to cancel at; halfdone show lists them{}",
+                    options.file, injection,
+                    baseline.run.survey.detail == Detail::none
+                        ? ", and those of calls are only in a recording from explore"
+                        : ""));
   }
   LiveRunner runner(baseline,
                     choose_launch(reader, options, baseline.run.command, variables_of(baseline)));

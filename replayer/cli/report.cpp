@@ -36,14 +36,16 @@ std::string describe_stack(const Finding& finding, const std::vector<SourceFile>
   const auto& stack = finding.stack;
   const auto own = std::ranges::find(stack, Origin::program, &Frame::origin);
   const std::vector<Frame> innermost = library_frames(stack);
-  const std::string_view site = finding.leaks.empty() ? std::string_view() : finding.leaks.front().site;
+  const std::string_view site =
+      finding.leaks.empty() ? std::string_view() : finding.leaks.front().site;
   const std::string_view leak_file = site.substr(0, site.rfind(':') + 1);
   std::vector<Frame> frames;
   std::size_t in_leak_file = 0;
   std::copy_if(stack.begin(), own, std::back_inserter(frames), [&](const Frame& frame) {
     return std::ranges::count(innermost, frame) > 0 ||
            (frame.origin == Origin::library && !leak_file.empty() &&
-            describe_place(frame, directory).starts_with(leak_file) && ++in_leak_file <= kMostInLeakFile);
+            describe_place(frame, directory).starts_with(leak_file) &&
+            ++in_leak_file <= kMostInLeakFile);
   });
   // With no library in between, the runtime's function that the program called is the operation.
   if (frames.empty() && own != stack.begin()) {
@@ -62,8 +64,13 @@ std::string describe_stack(const Finding& finding, const std::vector<SourceFile>
   }
   std::string text;
   for (const auto& [place, what] : shown) {
-    text += fmt::format("  {:>12}  {:<{}}  {}\n", !text.empty() ? "from" : finding.kind == kind::kPublishAfterAck ? "parked at" : finding.ownership.empty() || finding.injection.cause == Cause::cancel ? "cancelled at" : "gave up at", place,
-                        width, what);
+    text += fmt::format("  {:>12}  {:<{}}  {}\n",
+                        !text.empty()                            ? "from"
+                        : finding.kind == kind::kPublishAfterAck ? "parked at"
+                        : finding.ownership.empty() || finding.injection.cause == Cause::cancel
+                            ? "cancelled at"
+                            : "gave up at",
+                        place, width, what);
   }
   return text;
 }
@@ -84,14 +91,16 @@ std::string describe_finding(const Finding& finding, std::size_t number, std::si
   text += row("half done", leaks);
   std::vector<std::string> state;
   for (const Difference& difference : finding.state) {
-    if (const std::string line = describe_difference(difference); std::ranges::count(finding.leaks, line, &Effect::summary) == 0) {
+    if (const std::string line = describe_difference(difference);
+        std::ranges::count(finding.leaks, line, &Effect::summary) == 0) {
       state.push_back(line);
     }
   }
   text += row("state", state);
   std::vector<std::string> path;
   for (const Step& step : finding.ownership) {
-    path.push_back(fmt::format("{}. {}{}", path.size() + 1, step.what, step.site.empty() ? "" : " at " + step.site));
+    path.push_back(fmt::format("{}. {}{}", path.size() + 1, step.what,
+                               step.site.empty() ? "" : " at " + step.site));
   }
   text += row("ownership", path);
   text += row("then", finding.harm);
@@ -107,7 +116,8 @@ std::string describe_requirement(const Requirement& requirement) {
                      requirement.grade == Grade::clean       ? "kept"
                      : requirement.grade == Grade::confirmed ? "broken"
                                                              : "inconclusive",
-                     requirement.text, row("schedules", {requirement.schedules}), row("limit", {requirement.limit}));
+                     requirement.text, row("schedules", {requirement.schedules}),
+                     row("limit", {requirement.limit}));
 }
 
 // Why the clean runs were clean.
@@ -124,7 +134,9 @@ std::string describe_fates(const Exploration& exploration) {
       parts.push_back(fmt::format("{} {}", count, name_of(fate)));
     }
   }
-  return parts.empty() ? "" : fmt::format("  effects cut off in clean runs: {}\n", fmt::join(parts, ", "));
+  return parts.empty()
+             ? ""
+             : fmt::format("  effects cut off in clean runs: {}\n", fmt::join(parts, ", "));
 }
 
 std::string describe_doubts(const Exploration& exploration) {
@@ -168,7 +180,8 @@ Tally tally(const Exploration& exploration) {
 
 bool is_full_answer(const Exploration& exploration) {
   return exploration.shortfall.empty() && tally(exploration).inconclusive == 0 &&
-         std::ranges::count(exploration.requirements, Grade::inconclusive, &Requirement::grade) == 0;
+         std::ranges::count(exploration.requirements, Grade::inconclusive, &Requirement::grade) ==
+             0;
 }
 
 std::string report(const Exploration& exploration, const Context& context) {
@@ -194,16 +207,19 @@ std::string report(const Exploration& exploration, const Context& context) {
     text += fmt::format("  {}\n", remark);
   }
   if (exploration.remarks.size() > kMostReasons) {
-    text += fmt::format("  and {} more such remarks, which --json lists\n", exploration.remarks.size() - kMostReasons);
+    text += fmt::format("  and {} more such remarks, which --json lists\n",
+                        exploration.remarks.size() - kMostReasons);
   }
   if (exploration.skipped > 0) {
     text += fmt::format("  {} more left out as repeats or dead ends; --exhaustive tries them too\n",
                         exploration.skipped);
   }
   if (!exploration.shortfall.empty() || (!is_full_answer(exploration) && runs.confirmed == 0)) {
-    text += fmt::format("no full answer: {}\n", exploration.shortfall.empty()
-                                                    ? (runs.inconclusive > 0 ? "an inconclusive run is no pass" : "a requirement could not be checked")
-                                                    : exploration.shortfall);
+    text += fmt::format("no full answer: {}\n",
+                        exploration.shortfall.empty()
+                            ? (runs.inconclusive > 0 ? "an inconclusive run is no pass"
+                                                     : "a requirement could not be checked")
+                            : exploration.shortfall);
   }
   return printable(text);
 }

@@ -48,13 +48,11 @@ void add_edges_of_writes(const Timeline& timeline, const Movement& read,
 std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
   std::vector<LatentPlace> places;
   for (const auto& [id, resource] : timeline.resources) {
-    if (resource.resource.type == ResourceType::file) {
+    if (resource.resource.type == ResourceType::file || resource.only_wakes()) {
       continue;
     }
     for (const Movement& movement : resource.movements) {
-      // An event loop wakes itself with zeros, which are no message.
-      if (movement.size < 2 || (resource.resource.name.empty() && movement.task == 0 &&
-                                movement.bytes.find_first_not_of('\0') == std::string_view::npos)) {
+      if (movement.size < 2) {
         continue;
       }
       std::vector<const TaskLife*> tasks;

@@ -39,16 +39,19 @@ void compare_objects(Finding& finding, const RecordedRun& baseline, const Trial&
                      const Trial* clean) {
   const Span& whole = witness.judgement->moments.whole;
   auto cancelled = whole.task != 0 ? look_at(witness) : std::nullopt;
-  auto finished = cancelled ? look_at(baseline, finding.injection.process, whole.began, whole.ended) : std::nullopt;
+  auto finished = cancelled ? look_at(baseline, finding.injection.process, whole.began, whole.ended)
+                            : std::nullopt;
   if (!finished) {
     return;
   }
-  States states{std::move(cancelled->first), std::move(finished->first), std::move(finished->second), std::move(cancelled->second)};
+  States states{std::move(cancelled->first), std::move(finished->first),
+                std::move(finished->second), std::move(cancelled->second)};
   if (auto harmless = clean != nullptr ? look_at(*clean) : std::nullopt) {
     states.when_clean = std::move(harmless->second);
   }
   explain(finding, states, witness.judgement->outcome.kind == Outcome::Kind::hung,
- witness.judgement->moments.task, witness.run->processes.at(finding.process).process.command.directory);
+          witness.judgement->moments.task,
+          witness.run->processes.at(finding.process).process.command.directory);
 }
 
 }  // namespace halfdone

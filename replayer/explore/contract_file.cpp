@@ -42,7 +42,9 @@ const std::map<std::string, Role, std::less<>> kOutlets = {
 std::string spelled(std::string_view word, char separator) {
   std::string text(word);
   for (char& letter : text) {
-    letter = letter == '-' || letter == '_' ? separator : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
+    letter = letter == '-' || letter == '_'
+                 ? separator
+                 : static_cast<char>(std::tolower(static_cast<unsigned char>(letter)));
   }
   return text;
 }
@@ -64,7 +66,8 @@ class ContractReader {
     for (const auto& [key, node] : in_order(top, keys_of(kLists, {"acknowledgment", "suppress"}))) {
       if (const auto list = kLists.find(key); list != kLists.end()) {
         for (const toml::node* name : each_of(*node)) {
-          contracts_.push_back({.role = list->second, .name = name_in(*name), .source = place(*name)});
+          contracts_.push_back(
+              {.role = list->second, .name = name_in(*name), .source = place(*name)});
         }
         continue;
       }
@@ -72,13 +75,15 @@ class ContractReader {
         if (!table->is_table()) {
           fail(*table, fmt::format("{} is a table: begin it with [[{}]]", key, key));
         }
-        key == "suppress" ? read_suppression(*table->as_table()) : read_acknowledgment(*table->as_table());
+        key == "suppress" ? read_suppression(*table->as_table())
+                          : read_acknowledgment(*table->as_table());
       }
     }
     // The probe keeps each once, and they are told by their position.
     std::vector<Contract> distinct;
-    std::ranges::copy_if(contracts_, std::back_inserter(distinct),
-                         [&](const Contract& one) { return std::ranges::count(distinct, one) == 0; });
+    std::ranges::copy_if(contracts_, std::back_inserter(distinct), [&](const Contract& one) {
+      return std::ranges::count(distinct, one) == 0;
+    });
     return distinct;
   }
 
@@ -89,12 +94,15 @@ class ContractReader {
  private:
   using Fields = std::vector<std::pair<std::string, const toml::node*>>;
 
-  [[noreturn]] void fail(const toml::node& node, std::string_view why) const { fail(node.source(), why); }
+  [[noreturn]] void fail(const toml::node& node, std::string_view why) const {
+    fail(node.source(), why);
+  }
   [[nodiscard]] std::string place(const toml::node& node) const {
     return fmt::format("{}:{}", file_, node.source().begin.line);
   }
 
-  [[nodiscard]] Fields in_order(const toml::table& table, const std::vector<std::string>& known) const {
+  [[nodiscard]] Fields in_order(const toml::table& table,
+                                const std::vector<std::string>& known) const {
     Fields fields;
     for (const auto& [key, node] : table) {
       fields.emplace_back(spelled(key.str(), '_'), &node);
@@ -102,10 +110,12 @@ class ContractReader {
         // TOML puts every key that follows a table's heading into that table.
         fail(key.source(), kLists.contains(fields.back().first)
                                ? fmt::format("{} must come before the first [[table]]", key.str())
-                               : fmt::format("there is no key {}; here there may be {}", key.str(), fmt::join(known, ", ")));
+                               : fmt::format("there is no key {}; here there may be {}", key.str(),
+                                             fmt::join(known, ", ")));
       }
     }
-    std::ranges::sort(fields, {}, [](const auto& field) { return field.second->source().begin.line; });
+    std::ranges::sort(fields, {},
+                      [](const auto& field) { return field.second->source().begin.line; });
     return fields;
   }
 
@@ -113,7 +123,8 @@ class ContractReader {
   static std::vector<const toml::node*> each_of(const toml::node& node) {
     std::vector<const toml::node*> items;
     if (const toml::array* list = node.as_array()) {
-      std::ranges::transform(*list, std::back_inserter(items), [](const toml::node& item) { return &item; });
+      std::ranges::transform(*list, std::back_inserter(items),
+                             [](const toml::node& item) { return &item; });
     } else {
       items.push_back(&node);
     }
@@ -129,9 +140,12 @@ class ContractReader {
     return text.substr(first, text.find_last_not_of(" \t\r\n") + 1 - first);
   }
 
-  [[nodiscard]] std::string name_in(const toml::node& node) const { return function_name(text_in(node)); }
+  [[nodiscard]] std::string name_in(const toml::node& node) const {
+    return function_name(text_in(node));
+  }
 
-  [[nodiscard]] std::string required(const toml::table& table, const Fields& fields, std::string_view key) const {
+  [[nodiscard]] std::string required(const toml::table& table, const Fields& fields,
+                                     std::string_view key) const {
     const auto found = std::ranges::find(fields, key, &Fields::value_type::first);
     if (found == fields.end()) {
       fail(table, fmt::format("this table needs a {}", key));
@@ -151,7 +165,8 @@ class ContractReader {
       } else if (const auto outlet = kOutlets.find(key); outlet != kOutlets.end()) {
         for (const toml::node* item : each_of(*node)) {
           const bool is_function = outlet->second == Role::publication;
-          contracts_.push_back({outlet->second, is_function ? name_in(*item) : text_in(*item), name, job, "", place(*item)});
+          contracts_.push_back({outlet->second, is_function ? name_in(*item) : text_in(*item), name,
+                                job, "", place(*item)});
           if (!has_job && contracts_.back().name.find("{job}") != std::string::npos) {
             fail(*item, "{job} needs a job key, which names the argument that it stands for");
           }
@@ -171,7 +186,8 @@ class ContractReader {
     for (const auto& [key, node] : fields) {
       contract.source = key == "function" ? place(*node) : contract.source;
       contract.partner = key == "kind" ? spelled(text_in(*node), '-') : contract.partner;
-      if (key == "kind" && std::ranges::count(kind::all(), contract.partner, &kind::Description::name) == 0) {
+      if (key == "kind" &&
+          std::ranges::count(kind::all(), contract.partner, &kind::Description::name) == 0) {
         fail(*node, fmt::format("there is no kind of finding {}", text_in(*node)));
       }
     }
@@ -208,7 +224,8 @@ std::string function_name(std::string name) {
 std::optional<fs::path> find_contract_file(const Command& command) {
   std::error_code ignored;
   for (const std::string& argument : command.arguments | std::views::drop(1)) {
-    const fs::path path = (fs::path(command.directory) / argument.substr(0, argument.find("::"))).lexically_normal();
+    const fs::path path =
+        (fs::path(command.directory) / argument.substr(0, argument.find("::"))).lexically_normal();
     if (const auto found = fs::exists(path, ignored) ? find_above(path) : std::nullopt) {
       return found;
     }
@@ -218,7 +235,8 @@ std::optional<fs::path> find_contract_file(const Command& command) {
 
 std::vector<Contract> read_contract_file(const fs::path& path) {
   if (!fs::is_regular_file(path) || fs::file_size(path) > kLargestFile) {
-    throw std::runtime_error(fmt::format("{} is not a file of at most {} KiB", path.string(), kLargestFile >> 10));
+    throw std::runtime_error(
+        fmt::format("{} is not a file of at most {} KiB", path.string(), kLargestFile >> 10));
   }
   ContractReader reader(path);
   try {
@@ -237,13 +255,15 @@ void require_matches(const std::vector<Contract>& given, const std::list<Timelin
       matched.insert(function->contracts.begin(), function->contracts.end());
     }
     for (const CallLife& call : baseline.calls) {
-      if (call.has(roles_of(Role::restartable)) && baseline.has_suspended_in(call)) {
+      if (call.has(roles_of(Role::restartable)) && baseline.may_wait_in(call)) {
         waited.insert(call.function->contracts.begin(), call.function->contracts.end());
       }
       for (const Role role : {Role::acknowledgment, Role::publication}) {
-        for (const Contract* contract : call.has(roles_of(role)) ? baseline.contracts_of(call, role) : std::vector<const Contract*>()) {
+        for (const Contract* contract : call.has(roles_of(role)) ? baseline.contracts_of(call, role)
+                                                                 : std::vector<const Contract*>()) {
           if (!contract->job.empty() && call.handed.fingerprint == 0) {
-            throw std::runtime_error(fmt::format("{}: {} has no argument {} to tell its job by", contract->source, call.name(), contract->job));
+            throw std::runtime_error(fmt::format("{}: {} has no argument {} to tell its job by",
+                                                 contract->source, call.name(), contract->job));
           }
         }
       }
@@ -256,10 +276,13 @@ void require_matches(const std::vector<Contract>& given, const std::list<Timelin
       continue;
     }
     if (!matched.contains(index)) {
-      throw std::runtime_error(fmt::format("{}: {} matches no Python function of this program", contract.source, contract.name));
+      throw std::runtime_error(fmt::format("{}: {} matches no Python function of this program",
+                                           contract.source, contract.name));
     }
     if (contract.source == kOpOption && !waited.contains(index)) {
-      throw std::runtime_error(fmt::format("{}: the program never waits in a call of {}, so there is nothing to cancel", contract.source, contract.name));
+      throw std::runtime_error(
+          fmt::format("{}: the program never waits in a call of {}, so there is nothing to cancel",
+                      contract.source, contract.name));
     }
   }
 }

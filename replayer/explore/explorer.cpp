@@ -36,8 +36,9 @@ Explorer::Explorer(const RecordedRun& baseline, const ExploreOptions& options)
       continue;
     }
     const Timeline& timeline = timelines_.emplace_back(baseline, process);
-    for (const CallLife* call : is_limited_by_op(timeline) ? std::vector<const CallLife*>()
-                                                           : acknowledgments_in(timeline, options.exhaustive)) {
+    for (const CallLife* call : is_limited_by_op(timeline)
+                                    ? std::vector<const CallLife*>()
+                                    : acknowledgments_in(timeline, options.exhaustive)) {
       later_.push_back({&timeline, plan_hold_control(timeline, *call), true});
       promises_.try_emplace({id, call->started}, describe_requirement(timeline, *call));
     }
@@ -55,7 +56,8 @@ void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> i
       gate = gate != nullptr ? gate : &later_.emplace_back(Work{&timeline, planned, true});
       gate->behind.push_back(std::move(planned));
     } else {
-      (planned.injection.cause == Cause::deadline ? queue_ : later_).push_back({&timeline, std::move(planned)});
+      (planned.injection.cause == Cause::deadline ? queue_ : later_)
+          .push_back({&timeline, std::move(planned)});
     }
   }
 }
@@ -98,7 +100,8 @@ Explored Explorer::give_up(const std::string& why) && {
 // They also show which calls give the same result in every run.
 std::optional<std::string> Explorer::run_first_controls(LiveRunner& runner) {
   for (const Timeline& timeline : timelines_) {
-    const auto& works = std::ranges::count(queue_, &timeline, &Work::baseline) > 0 ? queue_ : later_;
+    const auto& works =
+        std::ranges::count(queue_, &timeline, &Work::baseline) > 0 ? queue_ : later_;
     const auto first = std::ranges::find(works, &timeline, &Work::baseline);
     if (first == works.end()) {
       continue;
@@ -107,7 +110,8 @@ std::optional<std::string> Explorer::run_first_controls(LiveRunner& runner) {
     if (control.failure) {
       return control.failure;
     }
-    for (std::size_t index = 0; index < std::min(timeline.calls.size(), control.timeline->calls.size()); ++index) {
+    for (std::size_t index = 0;
+         index < std::min(timeline.calls.size(), control.timeline->calls.size()); ++index) {
       const CallLife& call = timeline.calls[index];
       const CallLife& again = control.timeline->calls[index];
       if (call.site == again.site && call.result.fingerprint == again.result.fingerprint) {
@@ -204,7 +208,8 @@ Question Explorer::question_for(const Work& work) {
   const TaskHistory* history = history_of(work);
   const PlannedInjection& planned = work.planned;
   return {planned.injection, history != nullptr ? history->absence : Absence{},
-          stable_results_.contains(planned.call), planned.injection.restart ? nullptr : planned.call, planned.trigger.anchor.task};
+          stable_results_.contains(planned.call),
+          planned.injection.restart ? nullptr : planned.call, planned.trigger.anchor.task};
 }
 
 void Explorer::open_gate(const Work& gate, const Examiner& examiner,
@@ -212,7 +217,8 @@ void Explorer::open_gate(const Work& gate, const Examiner& examiner,
   const PlannedInjection& planned = gate.planned;
   const bool holds = planned.injection.cause == Cause::hold;
   lock.unlock();
-  const Control control = examiner.control(planned.thread, holds ? planned.trigger : planned.twice(*gate.baseline));
+  const Control control =
+      examiner.control(planned.thread, holds ? planned.trigger : planned.twice(*gate.baseline));
   lock.lock();
   Plan plan;
   if (must_stop(examiner.runner())) {
@@ -220,10 +226,13 @@ void Explorer::open_gate(const Work& gate, const Examiner& examiner,
   } else if (holds && control.timeline) {
     // Only what is published counts here: the test may well insist that nothing is.
     plan = plan_holds(planned, *control.timeline, *gate.baseline, options_.exhaustive);
-    promises_.at({planned.injection.process, planned.call->started}).plan(plan.injections.size(), plan.skipped);
+    promises_.at({planned.injection.process, planned.call->started})
+        .plan(plan.injections.size(), plan.skipped);
   } else if (!holds && control.failure) {
-    remark(fmt::format("{} at {} was not restarted: the program fails if it is simply called twice",
-                       short_name(planned.call->name()), gate.baseline->site_of(*planned.call)));
+    remark(
+        fmt::format("{} at {} was not restarted: the program fails if it is simply called twice; "
+                    "--op checks it all the same",
+                    short_name(planned.call->name()), gate.baseline->site_of(*planned.call)));
   } else {
     plan.injections = gate.behind;
   }
@@ -298,7 +307,8 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   }
   if (judgement.kind == Judgement::Kind::clean && outcome.kind == Outcome::Kind::passed &&
       !judgement.cut_functions.empty()) {
-    PlannedInjection& kept = harmless_.try_emplace(key_of(work.baseline, planned), planned).first->second;
+    PlannedInjection& kept =
+        harmless_.try_emplace(key_of(work.baseline, planned), planned).first->second;
     kept = planned.injection.id < kept.injection.id ? planned : kept;
   }
   if (planned.injection.late || planned.injection.again != 0 ||
@@ -307,7 +317,8 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   }
   std::vector<Work> aftermaths;
   // The program's own cancel came later and worked, so only a run in which it comes here can tell.
-  if (history != nullptr && history->absence.tolerated && judgement.finding.kind == kind::kSwallowedCancel &&
+  if (history != nullptr && history->absence.tolerated &&
+      judgement.finding.kind == kind::kSwallowedCancel &&
       planned.injection.moment == Moment::ready) {
     aftermaths.push_back({work.baseline, planned.held()});
   }
@@ -346,7 +357,8 @@ void Explorer::explain_findings(LiveRunner& runner) {
     Trial clean;
     const auto harmless = harmless_.find(key_of(found.baseline, found.planned));
     if (harmless != harmless_.end() && !must_stop(runner)) {
-      clean = Examiner(runner, *found.baseline).attempt(harmless->second, question_for({found.baseline, harmless->second}));
+      clean = Examiner(runner, *found.baseline)
+                  .attempt(harmless->second, question_for({found.baseline, harmless->second}));
     }
     compare_objects(found.finding, baseline_, found.witness, clean.judgement ? &clean : nullptr);
   }

@@ -50,7 +50,12 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
     known = &found_.emplace_back(Found{finding, &baseline, planned, std::move(trial)});
   } else if (simplicity(planned, finding) < simplicity(known->planned, known->finding)) {
     finding.shownBy = std::move(known->finding.shownBy);
-    *known = {finding, &baseline, planned, std::move(trial), std::move(known->signatures), std::move(known->symptoms)};
+    *known = {finding,
+              &baseline,
+              planned,
+              std::move(trial),
+              std::move(known->signatures),
+              std::move(known->symptoms)};
   }
   known->symptoms.insert(symptom(planned, judgement));
   known->signatures.insert(judgement.outcome.signature);
@@ -59,7 +64,8 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
 
 std::vector<Findings::Found> Findings::in_order() && {
   std::ranges::stable_sort(found_, {}, [](const Found& found) {
-    return std::pair(found.finding.grade != Grade::confirmed, simplicity(found.planned, found.finding));
+    return std::pair(found.finding.grade != Grade::confirmed,
+                     simplicity(found.planned, found.finding));
   });
   std::vector<Found> kept;
   for (Found& found : found_) {

@@ -39,7 +39,9 @@ PlannedInjection hold_at(PlannedInjection planned, const Timeline& run, const Su
 
 PlannedInjection plan_hold_control(const Timeline& baseline, const CallLife& acknowledgment) {
   PlannedInjection control{
-      .injection = {.process = baseline.process().id, .cause = Cause::hold, .moment = Moment::ready},
+      .injection = {.process = baseline.process().id,
+                    .cause = Cause::hold,
+                    .moment = Moment::ready},
       .trigger = {.cause = Cause::hold, .call_site = acknowledgment.site},
       .thread = baseline.tasks.empty() ? 1 : baseline.tasks.begin()->second.task.thread,
       .call = &acknowledgment};
@@ -67,7 +69,8 @@ Plan plan_holds(const PlannedInjection& control, const Timeline& its_run, const 
   Plan plan;
   for (const auto& [id, until] : workers_of(its_run, *acknowledgment)) {
     const std::vector<Suspension>& waits = its_run.task(id)->suspensions;
-    const std::size_t count = std::ranges::lower_bound(waits, until, {}, &Suspension::at) - waits.begin();
+    const std::size_t count =
+        std::ranges::lower_bound(waits, until, {}, &Suspension::at) - waits.begin();
     for (std::size_t index = 0; index < count; ++index) {
       if (!exhaustive && !is_near_end(index, count, kEndBoundaries)) {
         ++plan.skipped;
@@ -87,7 +90,8 @@ std::optional<PlannedInjection> find_hold(const Timeline& baseline, std::string_
     }
     for (const auto& [task_id, task] : baseline.tasks) {
       for (const Suspension& wait : task.suspensions) {
-        if (PlannedInjection planned = hold_at(control, baseline, wait); planned.injection.id == id) {
+        if (PlannedInjection planned = hold_at(control, baseline, wait);
+            planned.injection.id == id) {
           return planned;
         }
       }

@@ -44,7 +44,8 @@ class Planner {
       // A cancel is judged by those before it, so they keep their order.
       const Injection& injection = planned.injection;
       const bool in_order = injection.cause == Cause::cancel && !injection.restart;
-      return std::tuple(injection.cause, in_order, in_order ? 0 : planned.complexity(), planned.position);
+      return std::tuple(injection.cause, in_order, in_order ? 0 : planned.complexity(),
+                        planned.position);
     });
     return std::move(plan_);
   }
@@ -58,7 +59,8 @@ class Planner {
       }
     }
     for (const auto& [id, task] : baseline_.tasks) {
-      for (const Suspension& suspension : std::span(task.suspensions).first(is_the_runtimes(task) ? 0 : task.suspensions.size())) {
+      for (const Suspension& suspension :
+           std::span(task.suspensions).first(is_the_runtimes(task) ? 0 : task.suspensions.size())) {
         const bool before_start = &suspension == &task.suspensions.front();
         if (before_start ? task.task.parent != 0 : suspension.stack != 0) {
           PlannedInjection planned = aimed_at(task, Cause::cancel);
@@ -87,13 +89,15 @@ class Planner {
       plan_cancels(*wait, base, named ? kEndSteps : kEndStepsOfPicked);
     }
     for (const LatentPlace& place : latent_between(call.started, call.ended)) {
-      if (place.task == &task && (named || exhaustive_ || !place.movement->outgoing || task.timers_first)) {
+      if (place.task == &task &&
+          (named || exhaustive_ || !place.movement->outgoing || task.timers_first)) {
         plan_cuts(place, base, named ? kEndCuts : kEndCutsOfPicked);
       }
     }
   }
 
-  [[nodiscard]] std::span<const LatentPlace> latent_between(EventIndex first, EventIndex last) const {
+  [[nodiscard]] std::span<const LatentPlace> latent_between(EventIndex first,
+                                                            EventIndex last) const {
     const auto position = [](const LatentPlace& place) { return place.movement->at; };
     const auto begin = std::ranges::upper_bound(latent_, first, {}, position);
     return {begin, std::max(begin, std::ranges::lower_bound(latent_, last, {}, position))};
@@ -165,7 +169,10 @@ class Planner {
       return;
     }
     std::string& id = planned.injection.id;
-    id = fmt::format("{}-{}{}", boundary, planned.injection.cause == Cause::deadline ? 'd' : planned.injection.restart ? 'r' : 'c',
+    id = fmt::format("{}-{}{}", boundary,
+                     planned.injection.cause == Cause::deadline ? 'd'
+                     : planned.injection.restart                ? 'r'
+                                                                : 'c',
                      moment);
     // Several deadlines or calls may lie around one boundary.
     if (const int ordinal = ++uses_[id]; ordinal > 1) {
@@ -325,7 +332,8 @@ PlannedInjection PlannedInjection::again(std::uint32_t boundary) const {
 }
 
 PlannedInjection PlannedInjection::held() const {
-  return {.injection = {injection.id.substr(0, injection.id.find('-')) + "-h", injection.process, Cause::hold, Moment::ready},
+  return {.injection = {injection.id.substr(0, injection.id.find('-')) + "-h", injection.process,
+                        Cause::hold, Moment::ready},
           .trigger = {.cause = Cause::hold, .anchor = trigger.anchor},
           .thread = thread,
           .task = task,
@@ -349,7 +357,9 @@ world::Trigger PlannedInjection::twice(const Timeline& baseline) const {
 int PlannedInjection::complexity() const {
   return (injection.moment == Moment::ready ? 1 : 0) + (injection.late ? 2 : 0) +
          (injection.moment == Moment::partial ? 4 : 0) + (injection.again != 0 ? 8 : 0) +
-         (injection.cause == Cause::deadline ? 0 : injection.restart ? 16 : 32);
+         (injection.cause == Cause::deadline ? 0
+          : injection.restart                ? 16
+                                             : 32);
 }
 
 world::Place place_of(const Timeline& timeline, const Suspension& suspension) {

@@ -13,10 +13,10 @@ struct PlannedInjection {
   Injection injection;
   world::Trigger trigger;
   ThreadId thread = 0;
-  TaskId task = 0;          // that it cancels, in the baseline
+  TaskId task = 0;                 // that it cancels, in the baseline
   const CallLife* call = nullptr;  // that it restarts, or for a hold the acknowledgment
-  EventIndex position = 0;  // in the baseline
-  bool can_hold = false;    // there is I/O that could come late
+  EventIndex position = 0;         // in the baseline
+  bool can_hold = false;           // there is I/O that could come late
   bool before_start = false;
   Nanoseconds margin = 0;  // how far short of the deadline its control stops
 

@@ -28,7 +28,8 @@ const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& 
 
 Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& question) const {
   world::Trigger trigger = planned.trigger;
-  trigger.may_starve = planned.injection.cause == Cause::cancel && !planned.injection.restart && !question.absence.tolerated;
+  trigger.may_starve = planned.injection.cause == Cause::cancel && !planned.injection.restart &&
+                       !question.absence.tolerated;
   LiveRunner::Result result =
       runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run))};
@@ -57,19 +58,23 @@ Trial Examiner::attempt(const PlannedInjection& planned, const Question& questio
   return trial;
 }
 
-std::optional<std::string> Examiner::doubt(const PlannedInjection& planned, const Question& question,
-                                           const Trial& trial) const {
+std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
+                                           const Question& question, const Trial& trial) const {
   // A peer's timing may hide a real bug once.
   bool recurs = false;
   for (int attempts = 1; attempts < kAttempts && !recurs; ++attempts) {
     const Trial again = attempt(planned, question);
     recurs = again.judgement && again.judgement->kind == Judgement::Kind::harm;
   }
-  const std::string& harm = trial.judgement->outcome.lines.empty() ? trial.judgement->finding.kind : trial.judgement->outcome.lines.front();
+  const std::string& harm = trial.judgement->outcome.lines.empty()
+                                ? trial.judgement->finding.kind
+                                : trial.judgement->outcome.lines.front();
   if (!recurs) {
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
-  if (const auto failure = planned.injection.cause != Cause::hold ? control(planned.thread, planned.control()).failure : std::nullopt) {
+  if (const auto failure = planned.injection.cause != Cause::hold
+                               ? control(planned.thread, planned.control()).failure
+                               : std::nullopt) {
     return fmt::format("the same delay goes wrong with no cancellation: {}", *failure);
   }
   if (const auto difference = replay_difference(trial)) {
@@ -87,7 +92,8 @@ Control Examiner::control(ThreadId thread, const world::Trigger& trigger) const 
     control.failure = why;
     return control;
   }
-  const Outcome outcome = find_outcome(control.timeline.emplace(*control.run, *target), control.run->run.ending, baseline_, false);
+  const Outcome outcome = find_outcome(control.timeline.emplace(*control.run, *target),
+                                       control.run->run.ending, baseline_, false);
   control.failure = outcome.is_bad() ? std::optional(outcome.lines.front()) : std::nullopt;
   return control;
 }

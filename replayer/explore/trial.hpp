@@ -36,7 +36,8 @@ class Examiner {
 
   // Why the harm in this trial cannot be confirmed, or nothing if it can.
   [[nodiscard]] std::optional<std::string> doubt(const PlannedInjection& planned,
-                                                 const Question& question, const Trial& trial) const;
+                                                 const Question& question,
+                                                 const Trial& trial) const;
 
   [[nodiscard]] Control control(ThreadId thread, const world::Trigger& trigger) const;
 

@@ -34,7 +34,8 @@ struct Stage {
       contracts += probe::pack_contract(contract);
     }
     if (contracts.size() >= sizeof brief.contracts) {
-      throw std::runtime_error(fmt::format("the contracts take more than {} KiB", sizeof brief.contracts >> 10));
+      throw std::runtime_error(
+          fmt::format("the contracts take more than {} KiB", sizeof brief.contracts >> 10));
     }
     brief.contracts_size = contracts.copy(brief.contracts, contracts.size());
     brief.detail = survey.detail;
@@ -74,7 +75,8 @@ world::Patience patience_for(const RecordedProcess& process, Nanoseconds duratio
 }
 
 std::chrono::steady_clock::time_point time_limit_beside(const Run& run) {
-  return std::chrono::steady_clock::now() + std::chrono::nanoseconds((30 * kSecond) + (10 * run.duration));
+  return std::chrono::steady_clock::now() +
+         std::chrono::nanoseconds((30 * kSecond) + (10 * run.duration));
 }
 
 std::string read_from_standard_input(const RecordedRun& run) {
@@ -129,7 +131,8 @@ Ending replay(Launch launch, const RecordedRun& recorded, ProcessId process,
     forbid_sockets();
     return files.enforce();
   };
-  const Run run = supervise(launch, {.injection = recorded.run.injection, .survey = survey}, stage.memory, result);
+  const Run run = supervise(launch, {.injection = recorded.run.injection, .survey = survey},
+                            stage.memory, result);
   std::optional<Ending> ending;
   for (const auto& [id, one] : result.processes) {
     ending = one.process.pid == stage.brief.replayed_pid ? one.process.ending : ending;
@@ -162,8 +165,10 @@ RecordedRun resurvey(RecordedRun recorded, const Survey& survey) {
     const Ending ending = replay_quietly(recorded, id, {.survey = survey}, replayed);
     const std::vector<Notice> notices = replayed.notices();
     const auto divergence = std::ranges::find(notices, NoticeKind::divergence, &Notice::kind);
-    if (divergence != notices.end() || (ending != process.process.ending && process.process.ending.how != Ending::How::replaced)) {
-      throw std::runtime_error(divergence != notices.end() ? divergence->text : "it ends in another way");
+    if (divergence != notices.end() ||
+        (ending != process.process.ending && process.process.ending.how != Ending::How::replaced)) {
+      throw std::runtime_error(divergence != notices.end() ? divergence->text
+                                                           : "it ends in another way");
     }
     RecordedProcess& detailed = replayed.processes.begin()->second;
     detailed.definitions.notices = std::move(process.definitions.notices);
@@ -223,7 +228,8 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
     return error != 0 ? error : ports_.enforce();
   };
   Result result;
-  supervise(launch, {.injection = injection, .survey = baseline_.run.survey}, stage.memory, result.run);
+  supervise(launch, {.injection = injection, .survey = baseline_.run.survey}, stage.memory,
+            result.run);
   result.reached = brief.reached;
   return result;
 }

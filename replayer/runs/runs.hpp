@@ -19,8 +19,8 @@ Run record(const Launch& launch, RunSink& sink);
 Run record_baseline(Launch launch, const Survey& survey, RunSink& sink);
 
 struct ReplayOptions {
-  bool launched = false;      // the command may be a launcher that starts the process
-  bool outcome_only = false;  // its events are not wanted
+  bool launched = false;         // the command may be a launcher that starts the process
+  bool outcome_only = false;     // its events are not wanted
   std::optional<Survey> survey;  // in place of the recorded one
   decltype(world::Brief::snapshots) snapshots{};
 };

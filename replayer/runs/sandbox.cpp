@@ -11,6 +11,7 @@
 #include <cstddef>
 #include <span>
 
+#include "recorder/probe/address.hpp"
 #include "recorder/probe/sys.hpp"
 
 namespace halfdone {
@@ -69,7 +70,7 @@ void install(std::span<sock_filter> steps) {
 }
 
 std::optional<std::uint64_t> tcp_port(const std::string& name) {
-  if (name.starts_with("unix:") || name.starts_with("udp:")) {
+  if (probe::is_unix(name) || name.starts_with("udp:")) {
     return std::nullopt;
   }
   return std::strtoul(name.substr(name.rfind(':') + 1).c_str(), nullptr, 10);

@@ -30,9 +30,9 @@ struct Trigger {
   Cause cause{};
   Place anchor;
   bool before_step = false;  // in place of `turn`: just before the task resumes
-  std::uint32_t turn = 0;   // of the event loop, after the anchor
-  std::uint32_t timer = 0;  // which of the task's timers is the deadline
-  bool hold = false;        // keep from the program what that turn finds ready, and end no sleep
+  std::uint32_t turn = 0;    // of the event loop, after the anchor
+  std::uint32_t timer = 0;   // which of the task's timers is the deadline
+  bool hold = false;         // keep from the program what that turn finds ready, and end no sleep
   bool late = false;
   std::uint32_t again = 0;
 

@@ -19,12 +19,10 @@ using namespace probe;  // NOLINT(google-build-using-namespace)
 namespace {
 
 bool is_missing_socket(std::string_view peer) {
-  constexpr std::string_view kUnix = "unix:";
-  if (!peer.starts_with(kUnix) || peer.starts_with("unix:@")) {
+  if (socket_file(peer).empty()) {
     return false;
   }
-  const Location location =
-      locate(absolute_path(AT_FDCWD, peer.substr(kUnix.size())), Intent::read, true);
+  const Location location = locate(absolute_path(AT_FDCWD, socket_file(peer)), Intent::read, true);
   return location.error != 0 || failed(sys(SYS_access, location.path.c_str(), F_OK));
 }
 

@@ -96,7 +96,9 @@ std::optional<Event> Injector::next_order(TaskId stepping) {
   return Event{EventKind::inject, static_cast<std::uint16_t>(Cause::cancel),
                std::exchange(cancel_next_, 0), call,
                (again ? kLandsAgain : 0) | (stepping != 0 ? kBeforeStep : 0) |
-                   (call == 0 ? 0 : trigger_.repeats ? kRepeats : kRestarts)};
+                   (call == 0          ? 0
+                    : trigger_.repeats ? kRepeats
+                                       : kRestarts)};
 }
 
 void Injector::before_poll(const Poll& poll) {
@@ -116,7 +118,8 @@ long Injector::after_poll(const Poll& poll, long count) {
       ((count == 0 && poll.timeout != 0) || ++turns_ > kMostDrainingTurns)) {
     phase_ = Phase::done;
     fire();
-  } else if (phase_ == Phase::counting && trigger_.cut == 0 && !trigger_.before_step && turns_++ == trigger_.turn) {
+  } else if (phase_ == Phase::counting && trigger_.cut == 0 && !trigger_.before_step &&
+             turns_++ == trigger_.turn) {
     phase_ = Phase::done;
     for (const Readiness& answer : poll.ready.first(trigger_.hold ? count : 0)) {
       if (probe::Resource* resource = resources::by_id(answer.resource)) {
@@ -139,7 +142,7 @@ void Injector::fire() {
   if (trigger_.cause == Cause::deadline && timers_.contains(deadline)) {
     jump(deadline, trigger_.hold ? kHoldsSleeps : 0);
   } else if (trigger_.cause == Cause::cancel && !task_ended_ && trigger_.short_by == 0 &&
- (trigger_.call_site == 0 || open_call_ != 0)) {
+             (trigger_.call_site == 0 || open_call_ != 0)) {
     cancel_next_ = anchor_.task();
   }
   hold_until_ = clock_.now() + kLatest;

@@ -9,8 +9,8 @@
 
 namespace halfdone::world {
 
-// Carries out a Trigger that cancels. It needs only a clock to move and answers to withhold, so it can stand
-// above any back end that goes on after a change.
+// Carries out a Trigger that cancels. It needs only a clock to move and answers to withhold, so it
+// can stand above any back end that goes on after a change.
 class Injector {
  public:
   Injector(const Trigger& trigger, VirtualClock& clock);

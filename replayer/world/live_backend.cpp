@@ -26,7 +26,8 @@ long wake_loop(const Poll& poll) {
 
 }  // namespace
 
-LiveBackend::LiveBackend(Brief& brief) : FencedBackend(brief), injector_(brief.trigger, clock_), parker_(brief.trigger) {
+LiveBackend::LiveBackend(Brief& brief)
+    : FencedBackend(brief), injector_(brief.trigger, clock_), parker_(brief.trigger) {
   take_role();
 }
 
@@ -43,8 +44,9 @@ void LiveBackend::take_role() {
 }
 
 long LiveBackend::recall(const Input& input, LocalAnswer local) {
-  const Record* found =
-      baseline_ && is_kept_from_baseline(input.call) ? baseline_->take_keyed(input.full_key()) : nullptr;
+  const Record* found = baseline_ && is_kept_from_baseline(input.call)
+                            ? baseline_->take_keyed(input.full_key())
+                            : nullptr;
   if (found == nullptr) {
     return KernelBackend::recall(input, local);
   }
@@ -155,7 +157,8 @@ long LiveBackend::execute(const Poll& poll) {
     parker_.after_turn(poll.timeout, result);
   }
   const bool has_order = poll.turn && (injector_.has_order() || parker_.is_exhausted());
-  return result == 0 && (has_order ? poll.timeout != 0 : poll.timeout < 0) ? wake_loop(poll) : result;
+  return result == 0 && (has_order ? poll.timeout != 0 : poll.timeout < 0) ? wake_loop(poll)
+                                                                           : result;
 }
 
 void LiveBackend::note_interference() {

@@ -40,9 +40,11 @@ void Parker::observe(const Event& event) {
       calls_++ == trigger_.call_occurrence) {
     acknowledgment_ = event.subject;
   }
-  has_waited_ = has_waited_ || (trigger_.call_site != 0
-      ? event.kind == EventKind::callEnd && event.subject == acknowledgment_
-      : event.kind == EventKind::cancelRequest && event.subject == worker_.anchor.task());
+  has_waited_ =
+      has_waited_ ||
+      (trigger_.call_site != 0
+           ? event.kind == EventKind::callEnd && event.subject == acknowledgment_
+           : event.kind == EventKind::cancelRequest && event.subject == worker_.anchor.task());
 }
 
 std::optional<Event> Parker::next_order(TaskId stepping) {

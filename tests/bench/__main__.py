@@ -5,12 +5,12 @@ import statistics
 import tempfile
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import Launch, median_seconds, peak_bytes
-from tests.support.commands import SAMPLES, Argument, Halfdone, start
+from tests.support.commands import BINARY, SAMPLES, Argument, Halfdone, run, start
 from tools import environments
 
 WORKLOADS = Path(__file__).parent / "workloads"
@@ -50,6 +50,7 @@ def mib(size: int) -> str:
 class Bench:
     halfdone: Halfdone
     python: Path
+    with_other_loops: Path
     repeats: int
     round_trips: int
 
@@ -63,7 +64,11 @@ class Bench:
         yield from self.speed("start-up", "start_up.py")
         yield from self.speed("thread pool", "thread_pool.py", count // 10)
         yield from self.speed("tasks with timeouts", "many_tasks.py", count // 2)
+        others = replace(self, python=self.with_other_loops)
+        yield from others.speed("echo on uvloop", "other_loops.py", "uvloop", count)
+        yield from others.speed("echo on trio", "other_loops.py", "trio", count // 5)
         yield from self.growth()
+        yield from self.analysis()
         yield self.exploring()
 
     def plain(self, workload: str, *arguments: Argument) -> Launch:
@@ -121,6 +126,22 @@ class Bench:
         yield Row("show, 1x length", "", ms(shown[0]))
         yield Row("  10x length, against 1x", "", ms(shown[1]), f"{shown[1] / shown[0]:.2f}x")
 
+    def analysis(self) -> Iterator[Row]:
+        """Timelines, plan, effects in flight and one judgement, at 1x and 10x the events."""
+        events, seconds = [], []
+        for factor in (1, 10):
+            workload = (WORKLOADS / "many_effects.py", self.round_trips * factor // 10)
+            command = (BINARY.with_name("bench_analysis"), self.repeats, self.python, *workload)
+            count, *times = (
+                run(*command, cwd=self.halfdone.cwd, timeout=900).expect(0).stdout.split()
+            )
+            events.append(int(count))
+            seconds.append(statistics.median(map(float, times)))
+        growth, more = seconds[1] / seconds[0], events[1] / events[0]
+        yield Row(f"analysis of {events[0]:,} events", "", ms(seconds[0]))
+        linear = goal("no faster than the events", growth <= more)
+        yield Row(f"  {more:.2f}x the events", "", ms(seconds[1]), f"{growth:.2f}x", linear)
+
     def exploring(self) -> Row:
         sample = SAMPLES / "python/stale_reply/buggy.py"
         rates = []
@@ -146,7 +167,8 @@ def main() -> None:
     print(f"Times are medians of {options.repeats}\n")
     with tempfile.TemporaryDirectory(prefix="halfdone-bench-") as folder:
         halfdone = Halfdone(cwd=Path(folder), config=Path(folder, "config"))
-        for row in Bench(halfdone, python, options.repeats, options.round_trips).rows():
+        others = environments.venv(options.python, environments.OTHER_LOOPS)
+        for row in Bench(halfdone, python, others, options.repeats, options.round_trips).rows():
             print(row, flush=True)
 
 

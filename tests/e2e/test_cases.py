@@ -1,6 +1,7 @@
 """Real public bugs: found on the buggy release, replayed with no server, absent once fixed."""
 
 import json
+import re
 
 import pytest
 
@@ -22,6 +23,19 @@ FAILURES = {
     "sqlalchemy-anyio-recancel": HANG,
 }
 
+# The site and summary of the first leak.
+LEAKS = {
+    "aiosqlite-connect-thread-leak": r"aiosqlite/core.py:\d+ started thread",
+    "anyio-stream-dropped-item": r"anyio/streams/memory.py:\d+ handed \d to the task",
+    "cpython-condition-lost-notify": "was woken through Condition changed",
+    "httpcore-orphan-request": r"connection_pool.py:\d+ pool._requests: 0 .* 0 .* 1 item now",
+    "psycopg-pool-dead-waiter": r"pool_async.py:\d+ pool._waiting: 0 .* 0 .* 1 item now",
+    "redis-pipeline-late-reply": r"connection.py:\d+ sent .*ada:name.* the reply was never read",
+    "redis-pubsub-split-read": r"connection.py:\d+ read .* was cancelled before the rest",
+    "redis-stale-reply": r"connection.py:\d+ sent .*profile:ada.* the reply was never read",
+    "sqlalchemy-anyio-recancel": "the connection stayed open",
+}
+
 
 @pytest.fixture(params=sorted(folder.name for folder in CASES.iterdir()))
 def case(request):
@@ -40,17 +54,13 @@ def env(server):
     return server.env if server else {"HTTP_PORT": free_port()}
 
 
-def expected_kind(case):
-    """The ledger follows bytes on connections, so it cannot name what is lost in memory."""
-    on_a_socket = case["server"] and case["kind"] in ("stale-reply", "lost-input")
-    return case["kind"] if on_a_socket else None
-
-
 def test_buggy_release_is_confirmed_and_replays_with_no_server(halfdone, venv, case, server, env):
     python = venv(case["buggy"]["python"], case["buggy"]["pins"])
     explored = explore_buggy(
-        halfdone, "--live", "--", python, case["program"], kind=expected_kind(case), env=env
+        halfdone, "--live", "--", python, case["program"], kind=case["kind"], env=env
     )
+    leaks = json.loads((halfdone.cwd / "report.json").read_text())["findings"][0]["leaks"]
+    assert re.search(LEAKS[case["name"]], f"{leaks[0]['site']} {leaks[0]['summary']}"), explored
     if server:
         server.stop()
     replay_witness(halfdone, explored, FAILURES[case["name"]])

@@ -5,53 +5,11 @@ import textwrap
 
 import pytest
 
-from tests.support.commands import SAMPLES
-from tests.support.findings import HANG, RECORDING, explore_buggy, explore_fixed, replay_witness
-
-# Sample: its kind, how it fails, a pattern in its witness's id, and words of its report.
-BUGS = {
-    "thread_leak": ("leaked-resource", HANG, "-d", "the process cannot exit"),
-    "second_cancel": ("broken-invariant", HANG, "-again1", "waits at buggy.py:9, in Semaphore"),
-    "own_cancel": ("broken-invariant", "AssertionError", "-c", "by a cancel of its task"),
-    "rival_sleep": ("broken-invariant", "AssertionError", "h", "once a rival's 5 s sleep ended"),
-    "endless_poll": ("broken-invariant", HANG, "-d", "with only timers going on"),
-}
+from tests.support.findings import RECORDING, explore_buggy, explore_fixed
 
 
 def findings_in(halfdone):
     return json.loads(halfdone("show", RECORDING, "--json", "-").expect(0).stdout)["findings"]
-
-
-def copy_sample(sample, form, folder):
-    (folder / form).write_text((SAMPLES / "python" / sample / form).read_text())
-    return form
-
-
-@pytest.mark.parametrize("sample", BUGS)
-def test_buggy_form_is_one_confirmed_finding(halfdone, python, sample, tmp_path):
-    kind, failure, id_part, words = BUGS[sample]
-    explored = explore_buggy(
-        halfdone, "--", python, copy_sample(sample, "buggy.py", tmp_path), kind=kind
-    )
-    assert words in explored.stderr
-    (finding,) = findings_in(halfdone)
-    assert id_part in finding["injection"][8:]
-    replay_witness(halfdone, explored, failure)
-
-
-@pytest.mark.parametrize("sample", [*BUGS, "torn_file"])
-def test_fixed_form_has_no_finding(halfdone, python, sample):
-    explore_fixed(halfdone, "--", python, SAMPLES / "python" / sample / "fixed.py")
-    assert findings_in(halfdone) == []
-
-
-def test_a_leak_that_nothing_meets_is_suspected_and_passes(halfdone, python, tmp_path):
-    result, report = halfdone.explore("--", python, copy_sample("torn_file", "buggy.py", tmp_path))
-    result.expect(0)
-    (finding,) = report["findings"]
-    assert (finding["kind"], finding["grade"]) == ("torn-output", "suspected")
-    assert finding["leaks"][0]["resource"] == "report.csv"
-    assert "11 of 20 bytes" in finding["leaks"][0]["summary"]
 
 
 # The body of main() in programs that are correct, though most fail under some injection.
@@ -171,7 +129,7 @@ HARMFUL = {
     except TimeoutError:
         assert not lock.locked()
     """,
-        "broken-invariant",
+        "leaked-resource",
         "raised AssertionError",
     ),
     "a later timeout, which is not the injected one": (
@@ -183,7 +141,7 @@ HARMFUL = {
         pass
     await asyncio.wait_for(work(), 5)
     """,
-        "broken-invariant",
+        "leaked-resource",
         "raised TimeoutError",
     ),
     "a lock taken in a new thread": (

@@ -12,6 +12,7 @@ from typing import Any
 
 REPO = Path(__file__).resolve().parents[2]
 SAMPLES = REPO / "samples"
+PACKAGE = REPO / "recorder/adapters/python/package"
 BINARY = Path(os.environ.get("HALFDONE") or REPO / "build/bin/halfdone").resolve()
 
 # Exit statuses of record and replay that are not the program's own.

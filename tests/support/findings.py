@@ -1,6 +1,7 @@
 """What must hold of a buggy program and of its fixed form, whichever they are."""
 
 import re
+import textwrap
 
 from tests.support.commands import HUNG
 
@@ -40,3 +41,13 @@ def replay_witness(halfdone, explored, failure):
     error = re.search(rf"^(?:\w+\.)*((?:{failure})\b.{{0,40}})", replayed.stderr, re.MULTILINE)
     assert error, replayed
     assert error[1] in explored.stdout + explored.stderr, f"{replayed}\n{explored}"
+
+
+def write_files(folder, files):
+    for name, text in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text(textwrap.dedent(text).lstrip("\n"))
+
+
+def kinds_in(report):
+    return [(finding["kind"], finding["grade"]) for finding in report["findings"]]

@@ -1,6 +1,7 @@
 """What a user has around halfdone: a terminal, files, programs, and servers of their own."""
 
 import ctypes
+import json
 import os
 import pty
 import select
@@ -17,6 +18,7 @@ from pathlib import Path
 
 from tests.support.commands import BINARY, SAMPLES
 
+RUN = "run.halfdone"
 BUGGY = SAMPLES / "python/stale_reply/buggy.py"
 FIXED = SAMPLES / "python/stale_reply/fixed.py"
 
@@ -222,3 +224,15 @@ def peer(address=("127.0.0.1", 0), kind=socket.SOCK_STREAM):
         finally:
             server.stopping = True
             thread.join()
+
+
+def shown(halfdone, recording=RUN):
+    return json.loads(halfdone("show", recording, "--json", "-").expect(0).stdout)
+
+
+def boundary_ids(halfdone, recording=RUN):
+    return [boundary["id"] for boundary in shown(halfdone, recording)["boundaries"]]
+
+
+def names_in(folder):
+    return sorted(path.name for path in folder.iterdir())

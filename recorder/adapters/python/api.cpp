@@ -58,8 +58,8 @@ Ref call_glue(Object* function, Object* const* arguments, std::size_t count) {
     PyErr_Fetch(&parts[0], &parts[1], &parts[2]);
     const Ref owned[] = {Ref(parts[0]), Ref(parts[1]), Ref(parts[2])};
     const Ref description(PyObject_Repr(parts[1]));
-    probe::journal::notice(NoticeKind::unfollowed, std::string("the Python adapter failed: ") +
-                                                       text_of(description.get()));
+    probe::journal::notice(NoticeKind::unfollowed,
+                           std::string("the Python adapter failed: ") + text_of(description.get()));
   }
   return Ref(result);
 }

@@ -64,57 +64,57 @@ struct Allocator {
 };
 
 #define HALFDONE_PYTHON_FUNCTIONS(F)                                                       \
-  F(Py_AddPendingCall, int, int (*)(void*), void*) \
-  F(Py_BuildValue, Object*, const char*, ...) \
-  F(Py_CompileString, Object*, const char*, const char*, int) \
-  F(Py_DecRef, void, Object*) \
-  F(Py_GetVersion, const char*, void) \
-  F(Py_IncRef, void, Object*) \
-  F(Py_IsInitialized, int, void) \
-  F(PyBytes_AsString, const char*, Object*) \
-  F(PyBytes_Size, std::intptr_t, Object*) \
-  F(PyCapsule_GetPointer, void*, Object*, const char*) \
-  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*) \
-  F(PyDict_GetItemString, Object*, Object*, const char*) \
-  F(PyDict_New, Object*, void) \
-  F(PyDict_SetItemString, int, Object*, const char*, Object*) \
-  F(PyErr_Clear, void, void) \
-  F(PyErr_Fetch, void, Object**, Object**, Object**) \
-  F(PyErr_Restore, void, Object*, Object*, Object*) \
-  F(PyEval_EvalCode, Object*, Object*, Object*, Object*) \
-  F(PyEval_GetBuiltins, Object*, void) \
-  F(PyEval_GetFrame, Object*, void) \
-  F(PyEval_RestoreThread, void, void*) \
-  F(PyEval_SaveThread, void*, void) \
-  F(PyEval_SetProfile, void, int (*)(Object*, Object*, int, Object*), Object*) \
-  F(PyFloat_AsDouble, double, Object*) \
-  F(PyFrame_GetBack, Object*, Object*) \
-  F(PyFrame_GetCode, Object*, Object*) \
-  F(PyFrame_GetLineNumber, int, Object*) \
-  F(PyGILState_Ensure, int, void) \
-  F(PyGILState_Release, void, int) \
-  F(PyList_Append, int, Object*, Object*) \
-  F(PyList_New, Object*, std::intptr_t) \
-  F(PyLong_AsLong, long, Object*) \
-  F(PyLong_FromLong, Object*, long) \
-  F(PyMem_GetAllocator, void, int, Allocator*) \
-  F(PyMem_SetAllocator, void, int, Allocator*) \
-  F(PyMethod_New, Object*, Object*, Object*) \
-  F(PyObject_Call, Object*, Object*, Object*, Object*) \
-  F(PyObject_GetAttr, Object*, Object*, Object*) \
-  F(PyObject_Hash, std::intptr_t, Object*) \
+  F(Py_AddPendingCall, int, int (*)(void*), void*)                                         \
+  F(Py_BuildValue, Object*, const char*, ...)                                              \
+  F(Py_CompileString, Object*, const char*, const char*, int)                              \
+  F(Py_DecRef, void, Object*)                                                              \
+  F(Py_GetVersion, const char*, void)                                                      \
+  F(Py_IncRef, void, Object*)                                                              \
+  F(Py_IsInitialized, int, void)                                                           \
+  F(PyBytes_AsString, const char*, Object*)                                                \
+  F(PyBytes_Size, std::intptr_t, Object*)                                                  \
+  F(PyCapsule_GetPointer, void*, Object*, const char*)                                     \
+  F(PyCFunction_NewEx, Object*, const MethodDef*, Object*, Object*)                        \
+  F(PyDict_GetItemString, Object*, Object*, const char*)                                   \
+  F(PyDict_New, Object*, void)                                                             \
+  F(PyDict_SetItemString, int, Object*, const char*, Object*)                              \
+  F(PyErr_Clear, void, void)                                                               \
+  F(PyErr_Fetch, void, Object**, Object**, Object**)                                       \
+  F(PyErr_Restore, void, Object*, Object*, Object*)                                        \
+  F(PyEval_EvalCode, Object*, Object*, Object*, Object*)                                   \
+  F(PyEval_GetBuiltins, Object*, void)                                                     \
+  F(PyEval_GetFrame, Object*, void)                                                        \
+  F(PyEval_RestoreThread, void, void*)                                                     \
+  F(PyEval_SaveThread, void*, void)                                                        \
+  F(PyEval_SetProfile, void, int (*)(Object*, Object*, int, Object*), Object*)             \
+  F(PyFloat_AsDouble, double, Object*)                                                     \
+  F(PyFrame_GetBack, Object*, Object*)                                                     \
+  F(PyFrame_GetCode, Object*, Object*)                                                     \
+  F(PyFrame_GetLineNumber, int, Object*)                                                   \
+  F(PyGILState_Ensure, int, void)                                                          \
+  F(PyGILState_Release, void, int)                                                         \
+  F(PyList_Append, int, Object*, Object*)                                                  \
+  F(PyList_New, Object*, std::intptr_t)                                                    \
+  F(PyLong_AsLong, long, Object*)                                                          \
+  F(PyLong_FromLong, Object*, long)                                                        \
+  F(PyMem_GetAllocator, void, int, Allocator*)                                             \
+  F(PyMem_SetAllocator, void, int, Allocator*)                                             \
+  F(PyMethod_New, Object*, Object*, Object*)                                               \
+  F(PyObject_Call, Object*, Object*, Object*, Object*)                                     \
+  F(PyObject_GetAttr, Object*, Object*, Object*)                                           \
+  F(PyObject_Hash, std::intptr_t, Object*)                                                 \
   F(_PyObject_MakeTpCall, Object*, void*, Object*, Object* const*, std::intptr_t, Object*) \
-  F(PyObject_Repr, Object*, Object*) \
-  F(PyObject_SetAttr, int, Object*, Object*, Object*) \
-  F(PyThreadState_Get, void*, void) \
-  F(PyTuple_GetItem, Object*, Object*, std::intptr_t) \
-  F(PyType_FromSpec, Type*, const void*) \
-  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t) \
-  F(PyType_IsSubtype, int, Type*, Type*) \
-  F(PyType_Modified, void, Type*) \
-  F(PyUnicode_AsUTF8, const char*, Object*) \
-  F(PyUnicode_DecodeFSDefault, Object*, const char*) \
-  F(PyUnicode_InternFromString, Object*, const char*) \
+  F(PyObject_Repr, Object*, Object*)                                                       \
+  F(PyObject_SetAttr, int, Object*, Object*, Object*)                                      \
+  F(PyThreadState_Get, void*, void)                                                        \
+  F(PyTuple_GetItem, Object*, Object*, std::intptr_t)                                      \
+  F(PyType_FromSpec, Type*, const void*)                                                   \
+  F(PyType_GenericAlloc, Object*, Type*, std::intptr_t)                                    \
+  F(PyType_IsSubtype, int, Type*, Type*)                                                   \
+  F(PyType_Modified, void, Type*)                                                          \
+  F(PyUnicode_AsUTF8, const char*, Object*)                                                \
+  F(PyUnicode_DecodeFSDefault, Object*, const char*)                                       \
+  F(PyUnicode_InternFromString, Object*, const char*)                                      \
   F(PyVectorcall_Call, Object*, Object*, Object*, Object*)
 
 #define HALFDONE_PYTHON_TYPES(T) \

@@ -157,7 +157,9 @@ Followed* follow(Object* task) {
 }
 
 TaskId id_of_task(Object* task) {
-  const auto is_a = [&](Type* type) { return type != nullptr && PyType_IsSubtype(task->type, type) != 0; };
+  const auto is_a = [&](Type* type) {
+    return type != nullptr && PyType_IsSubtype(task->type, type) != 0;
+  };
   if (!is_a(parts.native_task) && !is_a(parts.python_task)) {
     return 0;
   }

@@ -49,7 +49,8 @@ bool is_wrapper(const Object* object) {
          name == "anext_awaitable" || name == "PendingCounter";
 }
 
-// The wrappers that `async for`, `__await__` and assert_cancel_safe make show what they wrap only to the collector.
+// The wrappers that `async for`, `__await__` and assert_cancel_safe make show what they wrap only
+// to the collector.
 Object* unwrap(Object* object) {
   while (object != nullptr && accessors_for(object) == nullptr) {
     Object* inner = nullptr;
@@ -112,7 +113,8 @@ Origin origin_of(std::string_view file) {
     }
   }
   return file.starts_with("<frozen ") || file == kGlueFile ||
-                 file.ends_with("/halfdone/cancel_safety.py") || file.ends_with("/halfdone/loops.py") ||
+                 file.ends_with("/halfdone/cancel_safety.py") ||
+                 file.ends_with("/halfdone/loops.py") ||
                  file.starts_with(probe::immortal<Cache>().standard_library)
              ? Origin::runtime
              : Origin::program;
@@ -180,7 +182,8 @@ Object* await_links(Object* coroutine) {
   return links;
 }
 
-bool replace_reference(Object* holder, std::size_t size, Object* old, Object* replacement, int nth) {
+bool replace_reference(Object* holder, std::size_t size, Object* old, Object* replacement,
+                       int nth) {
   const std::span words(reinterpret_cast<Object**>(holder), size / sizeof(Object*));
   for (Object*& word : words.subspan(sizeof(Object) / sizeof(Object*))) {
     if (word == old && nth-- == 0) {

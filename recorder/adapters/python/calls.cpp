@@ -131,8 +131,8 @@ void on_call(Object* frame) {
   if (code.resumable && (!code.coroutine || instruction_of(frame) > code.start)) {
     return;
   }
-  const bool wanted =
-      code.coroutine && (sieve().expected.erase(frame) > 0 || (own && is_awaited_by_program(frame)));
+  const bool wanted = code.coroutine &&
+                      (sieve().expected.erase(frame) > 0 || (own && is_awaited_by_program(frame)));
   if (wanted || *code.named || (own && !code.coroutine && is_plain_call_of_program(frame))) {
     Object* arguments[] = {frame, wanted ? true_object : false_object};
     if (call_glue(sieve().begin, arguments, 2).get() == true_object) {
@@ -141,8 +141,8 @@ void on_call(Object* frame) {
     }
   }
   if (code.coroutine) {
- sieve().open.erase(frame);  // one that was destroyed while suspended had this address
-}
+    sieve().open.erase(frame);  // one that was destroyed while suspended had this address
+  }
 }
 
 // Only the instruction tells a return from a suspension and, in 3.12, from an exception.
@@ -155,9 +155,11 @@ void on_return(Object* frame, Object* value) {
     code.bytecode = bytes_in(bytecode_name.of(Ref(PyFrame_GetCode(frame)).get()).get());
   }
   const std::size_t at = std::clamp<long>(instruction_of(frame), 0, std::ssize(code.bytecode) - 1);
-  const bool returns = value != nullptr && sieve().return_opcodes.find(code.bytecode[at]) != std::string::npos;
+  const bool returns =
+      value != nullptr && sieve().return_opcodes.find(code.bytecode[at]) != std::string::npos;
   const auto resumes_at = [&](std::size_t index) {
-    return index < code.bytecode.size() && static_cast<unsigned char>(code.bytecode[index]) == sieve().resume_opcode;
+    return index < code.bytecode.size() &&
+           static_cast<unsigned char>(code.bytecode[index]) == sieve().resume_opcode;
   };
   if (value != nullptr && !returns && code.resumable &&
       (sieve().resume_opcode < 0 || resumes_at(at) || resumes_at(at + 2))) {
@@ -170,9 +172,22 @@ void on_return(Object* frame, Object* value) {
 
 // The probe sees the system call with the interpreter unlocked, when no stack can be taken.
 void on_builtin_call(Object* frame, Object* builtin) {
-  constexpr std::string_view kEffective[] = {
-      "write", "writelines", "flush", "send", "sendall", "sendmsg", "recv", "recv_into", "connect", "open",
-      "replace", "rename", "start_new_thread", "start_joinable_thread", "fork_exec", "posix_spawn"};
+  constexpr std::string_view kEffective[] = {"write",
+                                             "writelines",
+                                             "flush",
+                                             "send",
+                                             "sendall",
+                                             "sendmsg",
+                                             "recv",
+                                             "recv_into",
+                                             "connect",
+                                             "open",
+                                             "replace",
+                                             "rename",
+                                             "start_new_thread",
+                                             "start_joinable_thread",
+                                             "fork_exec",
+                                             "posix_spawn"};
   if (halfdone_running_task() != 0 && PyType_IsSubtype(builtin->type, PyCFunction_Type) != 0) {
     const MethodDef* definition = static_cast<BuiltinMethod*>(builtin)->definition;
     const auto [known, is_new] = sieve().builtins.try_emplace(definition);
@@ -184,7 +199,8 @@ void on_builtin_call(Object* frame, Object* builtin) {
 }
 
 int on_event(Object* /*unused*/, Object* frame, int event, Object* value) {
-  if ((event == kCallEvent || event == kReturnEvent || event == kBuiltinCallEvent) && probe::threads::is_managed()) {
+  if ((event == kCallEvent || event == kReturnEvent || event == kBuiltinCallEvent) &&
+      probe::threads::is_managed()) {
     const ErrorStash stash(true);
     event == kCallEvent     ? on_call(frame)
     : event == kReturnEvent ? on_return(frame, value)

@@ -12,7 +12,6 @@
 namespace halfdone::probe {
 namespace {
 
-constexpr long kFchmodat2 = 452;
 constexpr int kNone = -1;
 
 // Where a call has its arguments. A call "at" a directory has that just before the path.
@@ -84,15 +83,16 @@ long run_located(Syscall call, int index, const std::string& path, Intent intent
 
 // A replay makes the change in its scratch copy, and takes the result from the log.
 long note_change(long number, const std::string& path, long local,
- const std::string& old_path = {}) {
+                 const std::string& old_path = {}) {
   if (is_code(path)) {
     return local;
   }
   const long result =
       backend->recall({.call = number, .key = path_key(path)}, [&] { return local; });
   if (!failed(result)) {
-    journal::write(
-        {.kind = EventKind::fileChange, .call = static_cast<std::uint16_t>(number), .data = old_path.empty() ? path : path + '\0' + old_path});
+    journal::write({.kind = EventKind::fileChange,
+                    .call = static_cast<std::uint16_t>(number),
+                    .data = old_path.empty() ? path : path + '\0' + old_path});
   }
   return result;
 }
@@ -183,7 +183,8 @@ long on_two_paths(const Syscall& call) {
   }
   if (renames) {
     return note_change(call.number, to,
-                       view->rename(from, to, call.number == SYS_renameat2 ? call.args[4] : 0), from);
+                       view->rename(from, to, call.number == SYS_renameat2 ? call.args[4] : 0),
+                       from);
   }
   Syscall located = call;
   const Location source =

@@ -34,12 +34,10 @@ class LocatedAddress {
  public:
   LocatedAddress(std::string_view address, Intent intent) : address_(address) {
     const std::string name = address_name(address, false);
-    constexpr std::string_view kUnix = "unix:";
-    if (file_view == nullptr || backend->replaying() || !name.starts_with(kUnix) ||
-        name[kUnix.size()] == '@') {
+    if (file_view == nullptr || backend->replaying() || socket_file(name).empty()) {
       return;
     }
-    const std::string path = absolute_path(AT_FDCWD, name.substr(kUnix.size()));
+    const std::string path = absolute_path(AT_FDCWD, socket_file(name));
     Location location = locate(path, intent, intent == Intent::read);
     if (location.path == path || location.error != 0) {
       error_ = location.error == -EEXIST ? -EADDRINUSE : location.error;
@@ -128,18 +126,17 @@ std::string_view given_address(const Syscall& call) {
 
 // The kernel may know the socket by a located path, which the program must not see.
 void remember_path(Resource& socket, const std::string& name) {
-  constexpr std::string_view kUnix = "unix:";
-  if (name.starts_with(kUnix)) {
-    socket.path = name.substr(kUnix.size());
+  if (is_unix(name)) {
+    socket.path = name.substr(kUnixPrefix.size());
   }
 }
 
 void name_bound(Resource& socket, std::string name) {
   // Two runs side by side could not both have such an address.
-  const bool exclusive = name.starts_with("unix:") ? name.starts_with("unix:@")
-                                                   : !name.empty() && !name.ends_with(":0");
+  const bool exclusive =
+      is_unix(name) ? socket_file(name).empty() : !name.empty() && !name.ends_with(":0");
   Address address;
-  if (!name.starts_with("unix:") && !failed(fetch_address(SYS_getsockname, socket, address))) {
+  if (!is_unix(name) && !failed(fetch_address(SYS_getsockname, socket, address))) {
     name = name_of(socket, address.text());
   }
   remember_path(socket, name);

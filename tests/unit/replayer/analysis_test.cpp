@@ -3,7 +3,9 @@
 #include <random>
 #include <set>
 
+#include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/judge.hpp"
+#include "replayer/analysis/state.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/plan.hpp"
@@ -14,6 +16,7 @@ namespace {
 // Any events that a reader would accept, in any order: a recording may come from anyone.
 RecordedRun random_run(unsigned seed) {
   constexpr std::uint32_t kIds = 4;
+  constexpr std::uint32_t kContracts = 6;
   std::mt19937 dice(seed);
   const auto below = [&](std::uint32_t limit) {
     return static_cast<std::uint32_t>(dice() % limit);
@@ -25,16 +28,25 @@ RecordedRun random_run(unsigned seed) {
     definitions.tasks.push_back({id, below(id), 1, id, "task"});
     definitions.resources.push_back(
         {id, id == 1 ? ResourceType::file : ResourceType::stream, static_cast<Endpoint>(below(4))});
+    definitions.functions.push_back({id - 1, "a.B.f", {below(kContracts + 1), below(kContracts)}});
+  }
+  for (std::uint32_t count = 0; count < kContracts; ++count) {
+    definitions.contracts.push_back(
+        {static_cast<Role>(below(static_cast<std::uint32_t>(Role::awaitsNotice) + 1)), "f", "f"});
   }
   using enum EventKind;
-  constexpr EventKind kCommon[] = {poll, resume, suspend, send, receive, timerSet};
+  constexpr EventKind kCommon[] = {poll,     resume,    suspend,       send,      receive,
+                                   timerSet, taskStart, cancelRequest, callStart, callEnd};
   EventList events;
   for (std::uint32_t count = below(200); count > 0; --count) {
     const EventKind kind = below(2) == 0 ? kCommon[below(std::size(kCommon))]
                                          : static_cast<EventKind>(below(kEventKindCount));
-    events.add({kind, static_cast<std::uint16_t>(below(2)),
-                kind == threadSwitch ? 1 + below(2) : below(kIds + 2), below(kIds + 2), below(3),
-                std::string_view("a\nb\nc").substr(below(5))});
+    const std::int64_t detail = kind == callStart ? probe::pack(below(kIds + 2), below(kIds))
+                                : kind == inject  ? below(8)
+                                                  : below(3);
+    events.add({kind, static_cast<std::uint16_t>(below(kind == inject ? 3 : 2)),
+                kind == threadSwitch ? 1 + below(2) : below(kIds + 2), below(kIds + 2), detail,
+                std::string_view("a\nb\0c", 5).substr(below(5))});
   }
   RecordedRun run;
   run.take(Process{.id = 1,
@@ -69,7 +81,8 @@ TEST(Analysis, HarmIsAlwaysDescribed) {
     const RecordedRun baseline = random_run(seed - (seed % 2));
     const Timeline injected(run, run.processes.at(1));
     const auto judgement =
-        judge(injected, injected.process().ending, Timeline(baseline, baseline.processes.at(1)), {.absence = {.tolerated = true}});
+        judge(injected, injected.process().ending, Timeline(baseline, baseline.processes.at(1)),
+              {.absence = {.tolerated = true}});
     if (judgement && judgement->kind == Judgement::Kind::harm) {
       ++harmful;
       ASSERT_FALSE(judgement->finding.kind.empty()) << "seed " << seed;
@@ -77,6 +90,47 @@ TEST(Analysis, HarmIsAlwaysDescribed) {
     }
   }
   EXPECT_GT(harmful, 5U);
+}
+
+TEST(Analysis, EffectsInFlightBeganBeforeTheirBoundary) {
+  std::size_t effects = 0;
+  for (unsigned seed = 0; seed < 1000; ++seed) {
+    const RecordedRun run = random_run(seed);
+    const Timeline timeline(run, run.processes.at(1));
+    InFlight in_flight(timeline);
+    for (const Boundary& boundary : list_boundaries(timeline)) {
+      for (const Effect& effect : in_flight.at(boundary.task, boundary.event)) {
+        ASSERT_LT(effect.event, boundary.event) << "seed " << seed;
+        ++effects;
+      }
+    }
+  }
+  EXPECT_GT(effects, 1000U);
+}
+
+std::vector<std::string> differences(const States& states) {
+  std::vector<std::string> lines;
+  std::ranges::transform(compare(states), std::back_inserter(lines), describe_difference);
+  return lines;
+}
+
+TEST(State, WhatIsInNeitherStateComesFirstAndANewObjectCountsOnce) {
+  const Snapshot before{{"pool.busy", "0 items"}, {"pool.uses", "1"}, {"pool.open", "True"}};
+  const Snapshot after{{"pool.busy", "0 items"}, {"pool.uses", "3"}, {"pool.open", "True"}};
+  const Snapshot now{{"pool.busy", "1 item"},
+                     {"pool.busy[0]", "<Lease>"},
+                     {"pool.busy[0].user", "'ada'"},
+                     {"pool.uses", "2"},
+                     {"pool.open", "False"}};
+  EXPECT_EQ(differences({before, before, after, now, {{"pool.open", "False"}}}),
+            (std::vector<std::string>{"pool.busy: 0 items before, 0 items after, 1 item now",
+                                      "pool.busy[0]: <Lease>, which only the cancelled run has",
+                                      "pool.uses: 1 before, 3 after, 2 now"}));
+}
+
+TEST(State, WhatDiffersBetweenAnyTwoRunsIsLeftOut) {
+  EXPECT_EQ(differences({{{"port", "1"}}, {{"port", "2"}}, {{"port", "2"}}, {{"port", "3"}}}),
+            std::vector<std::string>());
 }
 
 TEST(Text, QuotedBytesCannotActOnATerminal) {

@@ -69,7 +69,7 @@ class Call:
 
 open_calls: "dict[int, Call]" = {}  # by frame
 adopted: "dict[int, int]" = {}  # the function that a frame's call counts as one of
-objects: "dict[int, tuple[int, Any, bool]]" = {}  # its number, a weak reference, whether it is named
+objects: "dict[int, tuple[int, Any, bool]]" = {}  # its number, a weak reference, if it is named
 in_use: "dict[int, int]" = {}  # how many open calls each object has
 
 # Set by the loop's glue.
@@ -98,7 +98,9 @@ def variable_holding(subject: object, frame: "FrameType") -> str:
         variables = variables_of(caller)
         if (owner := variables.get("self")) is not None:
             prefix = name_of(type(owner))
-            variables = {f"{prefix}.{key}": item for key, item in fields_of(owner).items()} | variables
+            variables = {
+                f"{prefix}.{key}": item for key, item in fields_of(owner).items()
+            } | variables
         for name, value in (*variables.items(), *items_of(caller.f_globals, 1000)):
             if value is subject and name != "self":
                 return f" {name}"
@@ -181,7 +183,9 @@ def end(frame: "FrameType", result: "Any", raised: bool) -> None:
         adopt(result, call.function)
     note_returned_tasks(result)
     fingerprint, text = describe(result, quoted=bool(roles & QUOTED))
-    outcome = RAISED if raised else DEFERRED if defers else DECLINED if result is False else RETURNED
+    outcome = (
+        RAISED if raised else DEFERRED if defers else DECLINED if result is False else RETURNED
+    )
     native.call_ended(call.id, outcome, fingerprint, text if roles & QUOTED else "")
     after_call()
 

@@ -11,7 +11,12 @@ CHECKS = 2
 
 
 def declare(
-    role: str, function: object, partner: object = "", job: str = "", reason: str = "", source: str = ""
+    role: str,
+    function: object,
+    partner: object = "",
+    job: str = "",
+    reason: str = "",
+    source: str = "",
 ) -> None:
     name = names.name_for_contract(function)
     other = names.name_for_contract(partner)

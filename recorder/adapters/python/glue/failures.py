@@ -66,7 +66,7 @@ def is_surfacing(error: "BaseException | None", seen: "frozenset[int]" = frozens
         return all(is_surfacing(member, seen) for member in members)
     trail = entries(error)
     own = [index for index, entry in enumerate(trail) if is_programs(entry)]
-    called = trail[own[-1] + 1 :] if own else trail[-1:]
+    called = trail[own[-1] + 1 :] if own else trail if is_timeout(error) else trail[-1:]
     # Raised by the very call that was cancelled, or by the cancellation itself.
     if any(map(is_struck, called)) or (is_timeout(error) and trail and is_struck(trail[-1])):
         return True

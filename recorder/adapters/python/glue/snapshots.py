@@ -29,6 +29,8 @@ DEEPEST = 8
 MOST_OBJECTS = 20_000
 # Of the runtime's objects, only these hold the program's state.
 OPEN_MODULES = ("asyncio.locks", "asyncio.queues", "asyncio.streams", "queue", "types", "trio")
+# These differ after any cancellation.
+SCHEDULING = ("CancelScope", "TaskState", "Nursery")
 
 roots: "dict[str, object]" = {}
 namespaces: "list[dict[str, Any]]" = []
@@ -43,7 +45,11 @@ def choose_roots() -> None:
         if origin == PROGRAM and not any(frame.f_globals is known for known in namespaces):
             namespaces.append(frame.f_globals)
         # What lies above the task is the test runner's.
-        if origin != RUNTIME and frame.f_code.co_flags & 0x01 and (origin == PROGRAM or not namespaces):
+        if (
+            origin != RUNTIME
+            and frame.f_code.co_flags & 0x01
+            and (origin == PROGRAM or not namespaces)
+        ):
             for name, value in variables_of(frame).items():
                 if not is_one_of(value, SCALARS[:-1]):
                     roots.setdefault(name_of(type(value)) if name == "self" else name, value)
@@ -72,8 +78,11 @@ def children_of(path: str, value: "Any") -> "Iterator[tuple[str, object]]":
                 yield name, cell.cell_contents
             except ValueError:
                 pass  # not yet assigned
-    elif not issubclass(type(value), type) and not is_enumerant(value) and (
-        not is_runtimes(value) or module_of(type(value)) in OPEN_MODULES
+    elif (
+        not issubclass(type(value), type)
+        and not is_enumerant(value)
+        and name_of(type(value)) not in SCHEDULING
+        and (not is_runtimes(value) or module_of(type(value)) in OPEN_MODULES)
     ):
         yield from ((f"{path}.{name}", item) for name, item in fields_of(value).items())
 

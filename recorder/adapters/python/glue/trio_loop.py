@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 RETURNED, CANCELLED, FAILED = range(3)
 BY_TASK, BY_TIMER, BY_CALLBACK, BY_SHUTDOWN, BY_INJECTION = range(5)
+OWNS = 2
 LATEST = 4e9
 
 trio: "Any"
@@ -86,7 +87,9 @@ class Steps:
 
     def after_task_step(self, task: "Any") -> None:
         if followed := tasks.get(id(task)):
-            native.task_suspended(followed.id, task.coro, trio.Cancelled if followed.struck else None)
+            native.task_suspended(
+                followed.id, task.coro, trio.Cancelled if followed.struck else None
+            )
 
     def after_run(self) -> None:
         native.timers_come_first(False)
@@ -104,7 +107,9 @@ def follow_tasks(runner_type: "Any") -> None:
         task = spawn(*arguments, **keywords)
         if not keywords.get("system_task"):
             native.follow_calls()
-            tasks[id(task)] = Followed(task)
+            followed = tasks[id(task)] = Followed(task)
+            if native.detail():
+                native.task_linked(followed.id, OWNS, 0)  # its nursery does
         return task
 
     def task_exited(self: object, task: object, outcome: object) -> None:

@@ -9,7 +9,7 @@ from .values import Function, bases_of, members_of, name_of
 
 
 def unmatched() -> "list[str]":
-    names = []
+    names: list[str] = []
     while (name := native.given_name(len(names))) is not None:
         names.append(name)
     return [name for name in names if name]

@@ -28,7 +28,9 @@ def follow(uvloop: "Any") -> None:
         handle, context = timer
         if later := native.timer_postponement(handle):
             delay = max(handle.when() + later / 1e9 - loop.time(), TWO_TICKS)
-            core.Loop.call_later(loop, delay, fire, loop, timer, callback, arguments, context=context)
+            core.Loop.call_later(
+                loop, delay, fire, loop, timer, callback, arguments, context=context
+            )
         else:
             native.fire_timer(handle, callback, arguments)
 
@@ -38,7 +40,9 @@ def follow(uvloop: "Any") -> None:
         if delay <= 0.0005:  # it rounds to no time, and sets no timer
             return core.Loop.call_later(loop, delay, callback, *arguments, context=context)
         timer: list[Any] = []
-        handle = core.Loop.call_later(loop, delay, fire, loop, timer, callback, arguments, context=context)
+        handle = core.Loop.call_later(
+            loop, delay, fire, loop, timer, callback, arguments, context=context
+        )
         timer += handle, context
         native.timer_armed(handle, round(handle.when() * 1000) * 10**6, callback is wake_sleeper)
         return handle

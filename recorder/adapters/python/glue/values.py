@@ -62,7 +62,8 @@ def is_runtimes(value: object) -> bool:
 
 def items_of(value: object, most: int = MOST_ITEMS) -> "list[tuple[Any, Any]]":
     """The first of a container's keys or positions, with their items."""
-    kind = container_type(value)
+    if (kind := container_type(value)) is None:
+        return []
     pairs = dict.items(value) if issubclass(kind, dict) else enumerate(kind.__iter__(value))  # type: ignore[arg-type]
     return [pair for _, pair in zip(range(most), pairs, strict=False)]
 
@@ -98,6 +99,15 @@ def is_enumerant(value: object) -> bool:
     return has_member(value, "_value2member_map_")
 
 
+def compared_fields_of(value: object) -> "dict[str, Any]":
+    """Those that its __eq__ names, or else all."""
+    fields = fields_of(value)
+    members = (members_of(base) for base in bases_of(type(value)))
+    equals = next(each["__eq__"] for each in members if "__eq__" in each)
+    named = equals.__code__.co_names if type(equals) is Function else ()
+    return {key: item for key, item in fields.items() if key in named} or fields
+
+
 def render(value: "Any", quoted: bool = True, depth: int = 3) -> str:
     name = name_of(type(value))
     if is_one_of(value, (str, bytes, bytearray)):
@@ -107,7 +117,8 @@ def render(value: "Any", quoted: bool = True, depth: int = 3) -> str:
     if depth > 0 and (kind := container_type(value)):
         keyed = issubclass(kind, dict)
         parts = [
-            (render(key, quoted, depth - 1) + ": " if keyed else "") + render(item, quoted, depth - 1)
+            (render(key, quoted, depth - 1) + ": " if keyed else "")
+            + render(item, quoted, depth - 1)
             for key, item in items_of(value)
         ]
         unordered = kind in (set, frozenset)
@@ -117,7 +128,8 @@ def render(value: "Any", quoted: bool = True, depth: int = 3) -> str:
         return f"{name}.{fields_of(value).get('_name_')}"
     # Its fields are its value, as a dataclass's are.
     if depth > 0 and has_member(value, "__eq__") and not is_runtimes(value):
-        parts = [f"{key}={render(item, quoted, depth - 1)}" for key, item in fields_of(value).items()]
+        fields = compared_fields_of(value).items()
+        parts = [f"{key}={render(item, quoted, depth - 1)}" for key, item in fields]
         return f"{name}({', '.join(parts)})"
     return f"<{name}>"
 

@@ -44,11 +44,11 @@ async def assert_cancel_safe_async(
     __tracebackhide__ = True
     if inspect.isawaitable(factory):
         raise TypeError("the factory must be a function that makes the call, such as lambda: f(x)")
-    whole = Attempt(factory, on_pending, timeout)
     if bridge.halfdone_cancels:
         bridge.declare("restartable", call_under_test, "", "", "", "assert_cancel_safe")
-        await whole.require(expected, "the call")
+        await Attempt(factory, on_pending, None).require(expected, "the call")  # it sees hangs too
         return
+    whole = Attempt(factory, on_pending, timeout)
     await whole.require(expected, "the call, with nothing cancelled,")
     for boundary in range(1, len(whole.places) + 1):
         for ready in (False, True)[: 1 + running_loop().has_ready_moment]:
@@ -56,7 +56,9 @@ async def assert_cancel_safe_async(
             ended = await cancelled.run()
             moment = "when it was ready to resume" if ready else "while it was pending"
             place = (cancelled.places[boundary - 1 :] or whole.places[boundary - 1 :])[0]
-            story = f"after a cancel at boundary {boundary} of {len(whole.places)} ({place}), {moment},"
+            story = (
+                f"after a cancel at boundary {boundary} of {len(whole.places)} ({place}), {moment},"
+            )
             if not ended:
                 raise AssertionError(f"{story} the cancelled call did not end in {timeout} s")
             if cancelled.result is not NOTHING and cancelled.result != expected:
@@ -77,7 +79,7 @@ class Attempt:
         self,
         factory: Callable[[], Awaitable[Any]],
         on_pending: Hook | None,
-        timeout: float,
+        timeout: float | None,
         boundary: int = 0,
         ready: bool = False,
     ) -> None:
@@ -89,13 +91,14 @@ class Attempt:
         self.loop = running_loop()
         self.places: list[str] = []
         self.result = NOTHING
+        self.raised = False
 
     async def require(self, expected: object, subject: str) -> None:
         __tracebackhide__ = True
         try:
             ended = await self.run()
         except (Exception, asyncio.CancelledError) as error:
-            if isinstance(error, asyncio.CancelledError) and self.result is NOTHING and not self.raised:
+            if isinstance(error, asyncio.CancelledError) and not self.raised:
                 raise  # the test itself is being cancelled
             raise AssertionError(f"{subject} raised {error!r}") from error
         if not ended:
@@ -104,7 +107,6 @@ class Attempt:
             raise AssertionError(f"{subject} returned {self.result!r}, not {expected!r}")
 
     async def run(self) -> bool:
-        self.raised = False
         return await self.loop.run(self.count_boundaries, self.timeout)
 
     async def count_boundaries(self) -> None:

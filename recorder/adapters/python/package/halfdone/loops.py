@@ -1,6 +1,7 @@
 """The little that the check needs of asyncio or trio."""
 
 import asyncio
+import math
 import sys
 from collections.abc import Awaitable, Callable
 from typing import Any, Protocol
@@ -9,7 +10,7 @@ from typing import Any, Protocol
 class Loop(Protocol):
     has_ready_moment: bool
 
-    async def run(self, body: Callable[[], Awaitable[None]], timeout: float) -> bool:
+    async def run(self, body: Callable[[], Awaitable[None]], timeout: float | None) -> bool:
         """In a task of its own, with all that it spawns. False if the time ran out."""
 
     def spawn(self, awaitable: Awaitable[object]) -> None: ...
@@ -21,10 +22,10 @@ class Loop(Protocol):
 class Asyncio:
     has_ready_moment = True
 
-    async def run(self, body: Callable[[], Awaitable[None]], timeout: float) -> bool:
-        self.hooks: list[asyncio.Future[object]] = []
+    async def run(self, body: Callable[[], Awaitable[None]], timeout: float | None) -> bool:
+        self.hooks: list[asyncio.Future[Any]] = []
         self.cancelled = False
-        self.task = asyncio.ensure_future(body())
+        self.task: asyncio.Future[Any] = asyncio.ensure_future(body())
         try:
             # A task that swallows cancellations must not hang the check.
             _, pending = await asyncio.wait([self.task], timeout=timeout)
@@ -56,9 +57,9 @@ class Trio:
     def __init__(self, trio: Any) -> None:
         self.trio = trio
 
-    async def run(self, body: Callable[[], Awaitable[None]], timeout: float) -> bool:
+    async def run(self, body: Callable[[], Awaitable[None]], timeout: float | None) -> bool:
         error = None
-        with self.trio.move_on_after(timeout) as limit:
+        with self.trio.move_on_after(math.inf if timeout is None else timeout) as limit:
             async with self.trio.open_nursery() as self.nursery:
                 try:
                     with self.trio.CancelScope() as self.scope:

@@ -1,0 +1,3 @@
+add_executable(bench_analysis analysis.cpp)
+target_link_libraries(bench_analysis PRIVATE halfdone_replayer)
+add_dependencies(bench_analysis halfdone_probe)
