@@ -6,12 +6,22 @@ namespace halfdone {
 namespace {
 
 template <typename IsOwn>
-std::vector<const CallLife*> calls_from(const Timeline& timeline, EventIndex first, Roles roles,
-                                        IsOwn is_own) {
-  std::vector<const CallLife*> found;
+OwnCalls calls_from(const Timeline& timeline, EventIndex first, IsOwn is_own) {
+  OwnCalls found;
   for (const CallLife& call : timeline.calls_from(first)) {
-    if (call.has(roles) && call.has_returned() && !call.is_inner_part(roles) && is_own(call)) {
-      found.push_back(&call);
+    if (call.roles != 0 && call.has_returned() && is_own(call)) {
+      const bool nested = call.outer != nullptr && call.outer->object == call.object;
+      found.push_back({&call, call.roles, nested ? call.outer->roles : 0});
+    }
+  }
+  return found;
+}
+
+std::vector<const CallLife*> with_roles(const OwnCalls& calls, Roles roles) {
+  std::vector<const CallLife*> found;
+  for (const OwnCall& own : calls) {
+    if ((own.roles & roles) != 0 && (own.outer_roles & roles) == 0) {
+      found.push_back(own.call);
     }
   }
   return found;
@@ -44,19 +54,22 @@ bool Books::is_part(TaskId task, EventIndex at) const {
          (at <= operation.over || injected.task(task)->started() > operation.began);
 }
 
-std::vector<const CallLife*> Books::own_calls(Roles roles) const {
-  return calls_from(injected, operation.began, roles,
+Books::Books(const Operation& cut_off, const Timeline& injected_run, const Timeline& baseline_run)
+    : operation(cut_off), injected(injected_run), baseline(baseline_run) {
+  own_ = calls_from(injected, operation.began,
                     [&](const CallLife& call) { return is_part(call.task, call.ended); });
-}
-
-std::vector<const CallLife*> Books::own_calls_in_baseline(Roles roles) const {
   const Span& whole = operation.whole;
-  const std::set<TaskId> tasks = whole.task != 0
-                                     ? family_of(baseline, whole.task, whole.began, whole.ended)
-                                     : std::set<TaskId>();
-  return calls_from(baseline, whole.began, roles, [&](const CallLife& call) {
+  const TaskSet tasks =
+      whole.task != 0 ? family_of(baseline, whole.task, whole.began, whole.ended) : TaskSet();
+  own_in_baseline_ = calls_from(baseline, whole.began, [&](const CallLife& call) {
     return tasks.contains(call.task) && call.ended <= whole.ended;
   });
+}
+
+std::vector<const CallLife*> Books::own_calls(Roles roles) const { return with_roles(own_, roles); }
+
+std::vector<const CallLife*> Books::own_calls_in_baseline(Roles roles) const {
+  return with_roles(own_in_baseline_, roles);
 }
 
 Entry& Books::add(std::string_view kind, std::string resource, std::string summary, TaskId task,
@@ -75,7 +88,7 @@ Entry& Books::add(std::string_view kind, const CallLife& call, std::string summa
 
 std::vector<Entry> take_ledger(const Operation& operation, const Timeline& injected,
                                const Timeline& baseline) {
-  Books books{operation, injected, baseline};
+  Books books(operation, injected, baseline);
   enter_bytes(books);
   enter_tasks(books);
   // Otherwise only a wait was given up, and the work goes on.

@@ -30,9 +30,20 @@ struct Entry {
   [[nodiscard]] bool is_certain() const { return if_harmless == Fate::leaked; }
 };
 
+// With what the ledger's parts choose by, so that none has to walk all calls again.
+struct OwnCall {
+  const CallLife* call;
+  Roles roles;
+  Roles outer_roles;  // of a call around it on the same object
+};
+using OwnCalls = std::vector<OwnCall>;
+
 // An operation in the injected run, beside the baseline that shows it whole. Each part of the
 // ledger reads one sort of effect from it, so no protocol or library is known to any.
-struct Books {
+class Books {
+ public:
+  Books(const Operation& cut_off, const Timeline& injected_run, const Timeline& baseline_run);
+
   const Operation& operation;
   const Timeline& injected;
   const Timeline& baseline;
@@ -47,6 +58,10 @@ struct Books {
   Entry& add(std::string_view kind, std::string resource, std::string summary, TaskId task,
              EventIndex at);
   Entry& add(std::string_view kind, const CallLife& call, std::string summary);
+
+ private:
+  OwnCalls own_;
+  OwnCalls own_in_baseline_;
 };
 
 void enter_bytes(Books& books);

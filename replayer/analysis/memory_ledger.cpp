@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "replayer/analysis/ledger.hpp"
 #include "replayer/analysis/text.hpp"
@@ -34,13 +35,16 @@ std::unordered_map<ResourceId, std::int64_t> balances(const Timeline& timeline) 
 
 // The queues that serve as pools: the whole operation puts back what it takes from them.
 std::set<ResourceId> lenders(const Books& books) {
-  std::set<std::pair<ResourceId, std::int64_t>> taken;
+  // An operation holds few things at a time.
+  constexpr std::size_t kMostHeld = 64;
+  std::deque<std::pair<ResourceId, std::int64_t>> taken;
   std::set<ResourceId> found;
   for (const CallLife* call :
        books.own_calls_in_baseline(roles_of(Role::consumes, Role::produces))) {
     if (call->has(roles_of(Role::consumes))) {
-      taken.emplace(call->object, call->result.fingerprint);
-    } else if (taken.contains({call->object, call->handed.fingerprint})) {
+      taken.emplace_front(call->object, call->result.fingerprint);
+      taken.resize(std::min(taken.size(), kMostHeld));
+    } else if (std::ranges::count(taken, std::pair(call->object, call->handed.fingerprint)) > 0) {
       found.insert(call->object);
     }
   }

@@ -34,7 +34,7 @@ void trace_landing(Operation& operation, const Timeline& injected, const Timelin
                    const TaskLife& named, EventIndex end) {
   const EventIndex start = operation.landed;
   // Work is often made a task just before the time-out is set on it.
-  const std::set<TaskId> aimed_at =
+  const TaskSet aimed_at =
       family_of(injected, named.task.id, named.suspension_by(operation.began).resumed, start);
   const auto is_aimed = [&](const CancelRequest& request) {
     return request.canceller == Canceller::timer
@@ -160,8 +160,9 @@ bool is_under_deadline(const Timeline& timeline, const Suspension& wait, EventIn
 void note_aftermath(Operation& operation, const Timeline& injected) {
   std::vector<const Suspension*> cleanup;
   for (const auto& [id, task] : injected.tasks) {
-    for (const Suspension* wait = task.suspension_after(operation.landed); wait != nullptr;
-         wait = task.suspension_after(wait->at)) {
+    for (const Suspension* wait =
+             task.ended > operation.landed ? task.suspension_after(operation.landed) : nullptr;
+         wait != nullptr; wait = task.suspension_after(wait->at)) {
       if (wait->cleaning_up) {
         cleanup.push_back(wait);
       } else if (!operation.went_on) {
@@ -181,12 +182,10 @@ void note_aftermath(Operation& operation, const Timeline& injected) {
 
 }  // namespace
 
-std::set<TaskId> family_of(const Timeline& timeline, TaskId task, EventIndex since,
-                           EventIndex until) {
-  std::set<TaskId> family;
-  for (std::vector<TaskId> open{task}; !open.empty();) {
-    const TaskLife& life = *timeline.task(open.back());
-    open.pop_back();
+TaskSet family_of(const Timeline& timeline, TaskId task, EventIndex since, EventIndex until) {
+  TaskSet family;
+  for (std::deque<TaskId> open{task}; !open.empty(); open.pop_front()) {
+    const TaskLife& life = *timeline.task(open.front());
     family.insert(life.task.id);
     const auto started = [&](TaskId child) { return timeline.task(child)->started(); };
     for (auto child = std::ranges::lower_bound(life.children, since, {}, started);

@@ -1,11 +1,13 @@
 #pragma once
 
 #include <optional>
-#include <set>
+#include <unordered_set>
 
 #include "replayer/analysis/timeline.hpp"
 
 namespace halfdone {
+
+using TaskSet = std::unordered_set<TaskId>;
 
 // A stretch of one task's life.
 struct Span {
@@ -25,7 +27,7 @@ struct Operation {
   std::vector<const Suspension*> landing;
   // Where the task that the injection names was waiting.
   const Suspension* anchor = nullptr;
-  std::set<TaskId> tasks;
+  TaskSet tasks;
   // Its calls that the cancellation landed in, outermost first.
   std::vector<const CallLife*> cut_calls;
   // What contracts say of those, and of the calls around it.
@@ -51,7 +53,6 @@ struct Operation {
 std::optional<Operation> find_operation(const Timeline& injected, const Timeline& baseline);
 
 // The task, and all that it started from `since` on, with what those started.
-std::set<TaskId> family_of(const Timeline& timeline, TaskId task, EventIndex since,
-                           EventIndex until);
+TaskSet family_of(const Timeline& timeline, TaskId task, EventIndex since, EventIndex until);
 
 }  // namespace halfdone

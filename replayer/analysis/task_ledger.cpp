@@ -2,6 +2,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "replayer/analysis/ledger.hpp"
 #include "replayer/analysis/text.hpp"
@@ -34,8 +35,9 @@ const Suspension* same_wait(const Books& books, const Suspension& wait) {
 std::optional<Abandonment> find_abandonment(const Books& books, const TaskLife& task) {
   const Operation& operation = books.operation;
   const EventIndex injection = books.injected.injections.front();
-  const TaskLife* whole = books.baseline.counterpart(books.injected, task.task.id);
-  if (whole == nullptr || task.started() > injection || task.ended < injection ||
+  const TaskLife* whole =
+      task.ended < injection ? nullptr : books.baseline.counterpart(books.injected, task.task.id);
+  if (whole == nullptr || task.started() > injection ||
       std::ranges::count(operation.landing, task.task.id, &Suspension::task) > 0) {
     return std::nullopt;
   }
@@ -90,7 +92,7 @@ struct Conflict {
 };
 
 // The first use by another task of an object that this one has a call on.
-std::optional<Conflict> conflict_in_memory(const Timeline& run, const std::set<TaskId>& family,
+std::optional<Conflict> conflict_in_memory(const Timeline& run, const TaskSet& family,
                                            EventIndex from, EventIndex until) {
   std::set<std::pair<ResourceId, const Function*>> used;
   const auto key = [](const CallLife& call) {
@@ -118,8 +120,8 @@ std::optional<Conflict> conflict_in_memory(const Timeline& run, const std::set<T
   return std::nullopt;
 }
 
-std::optional<Conflict> conflict_in_io(const Timeline& run, const std::set<TaskId>& family,
-                                       EventIndex from, EventIndex until) {
+std::optional<Conflict> conflict_in_io(const Timeline& run, const TaskSet& family, EventIndex from,
+                                       EventIndex until) {
   std::optional<Conflict> first;
   for (const auto& [id, resource] : run.resources) {
     const auto is_theirs = [&](const Movement& movement) { return family.contains(movement.task); };
@@ -148,7 +150,7 @@ std::optional<Conflict> find_conflict(const Timeline& run, const Abandonment& ab
   const TaskLife& task = *abandonment.task;
   const EventIndex until = std::min({task.ended, task.shutdown_from, custody.joined,
                                      custody.stopped_at_once ? custody.cancelled : kNoEvent});
-  const std::set<TaskId> family = family_of(run, task.task.id, task.started(), kNoEvent);
+  const TaskSet family = family_of(run, task.task.id, task.started(), kNoEvent);
   const auto in_memory = conflict_in_memory(run, family, abandonment.at, until);
   const auto in_io = conflict_in_io(run, family, abandonment.at, until);
   return in_memory && (!in_io || in_memory->step.event < in_io->step.event) ? in_memory : in_io;

@@ -30,47 +30,42 @@ bool ResourceLife::only_wakes() const {
          });
 }
 
-std::vector<Frame> Timeline::frames(StackId stack) const {
+std::vector<Frame> Timeline::frames(StackId id) const {
   std::vector<Frame> found;
-  for (auto entry = stacks_.find(stack); entry != stacks_.end();
-       entry = stacks_.find(entry->second->caller)) {
-    found.push_back(entry->second->frame);
+  for (const Stack* each = stack(id); each != nullptr; each = stack(each->caller)) {
+    found.push_back(each->frame);
   }
   return found;
 }
 
-std::string Timeline::place(StackId stack) const {
-  const std::vector<Frame> all = frames(stack);
+std::string Timeline::place(StackId id) const {
+  const std::vector<Frame> all = frames(id);
   const auto best = std::ranges::min_element(all, {}, &Frame::origin);
   return best == all.end() ? std::string() : describe_place(*best, process().command.directory);
 }
 
-std::string Timeline::site(StackId stack) const {
-  const Frame* best = nullptr;
-  for (auto entry = stacks_.find(stack);
-       entry != stacks_.end() && (best == nullptr || best->origin == Origin::runtime);
-       entry = stacks_.find(entry->second->caller)) {
-    best = best == nullptr || entry->second->frame.origin != Origin::runtime ? &entry->second->frame
-                                                                             : best;
+std::string Timeline::site(StackId id) const {
+  const Stack* own = stack(id);
+  while (own != nullptr && own->frame.origin == Origin::runtime) {
+    own = stack(own->caller);
   }
-  return best != nullptr ? describe_place(*best, process().command.directory) : std::string();
+  own = own != nullptr ? own : stack(id);
+  return own != nullptr ? describe_place(own->frame, process().command.directory) : std::string();
 }
 
 std::string Timeline::site_of(const CallLife& call) const {
-  const auto method = [](const Stack& stack) {
-    return std::string_view(stack.frame.function).substr(stack.frame.function.rfind('.') + 1);
+  const auto method = [](const Stack* one) {
+    return std::string_view(one->frame.function).substr(one->frame.function.rfind('.') + 1);
   };
-  const Stack& callee = *stacks_.at(call.stack);
-  StackId caller = callee.caller;
+  const Stack* callee = stack(call.stack);
+  const Stack* caller = stack(callee->caller);
   // A library's own lock or event often only wraps the runtime's.
-  for (auto entry = stacks_.find(caller);
-       entry != stacks_.end() && entry->second->frame.origin == Origin::library &&
-       method(*entry->second) == method(callee);
-       entry = stacks_.find(caller)) {
-    caller = entry->second->caller;
+  while (caller != nullptr && caller->frame.origin == Origin::library &&
+         method(caller) == method(callee)) {
+    caller = stack(caller->caller);
   }
   const TaskLife* own = task(call.task);
-  return site(caller != 0                              ? caller
+  return site(caller != nullptr                        ? caller->id
               : own != nullptr && own->started_by != 0 ? own->started_by
                                                        : call.stack);
 }
@@ -114,6 +109,19 @@ const CallLife* Timeline::counterpart(const Timeline& other, const CallLife& cal
   return found != own->calls.end() ? *found : nullptr;
 }
 
+std::vector<const Suspension*> Timeline::waits_in_order() const {
+  std::vector<const Suspension*> waits;
+  IdTable<std::size_t> passed;
+  for (EventIndex at = 0; at < events().size(); ++at) {
+    const Event event = events()[at];
+    const TaskLife* life = event.kind == EventKind::suspend ? task(event.subject) : nullptr;
+    if (life != nullptr && life->started() < at) {
+      waits.push_back(&life->suspensions[++passed[event.subject]]);
+    }
+  }
+  return waits;
+}
+
 bool Timeline::ends_normally(const Suspension& wait) const {
   const std::vector<EventIndex>& cancels = task(wait.task)->cancels;
   const auto cancel = std::ranges::upper_bound(cancels, wait.at);
@@ -150,7 +158,7 @@ bool Timeline::may_wait_in(const CallLife& call) const {
 }
 
 bool Timeline::is_runtimes(const CallLife& call) const {
-  return stacks_.at(call.stack)->frame.origin == Origin::runtime;
+  return stack(call.stack)->frame.origin == Origin::runtime;
 }
 
 std::vector<const Contract*> Timeline::contracts_of(const CallLife& call, Role role) const {
@@ -164,8 +172,8 @@ std::vector<const Contract*> Timeline::contracts_of(const CallLife& call, Role r
 }
 
 const TaskLife* Timeline::task_with_lineage(std::uint64_t lineage) const {
-  const auto found = by_lineage_.find(lineage);
-  return found != by_lineage_.end() ? task(found->second) : nullptr;
+  const auto found = std::ranges::lower_bound(by_lineage_, std::pair(lineage, TaskId{0}));
+  return found != by_lineage_.end() && found->first == lineage ? task(found->second) : nullptr;
 }
 
 const std::vector<Turn>& Timeline::turns_of(ThreadId thread) const {

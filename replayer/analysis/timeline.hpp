@@ -186,12 +186,17 @@ class Timeline {
   // Among the run's processes that have tasks.
   [[nodiscard]] std::size_t ordinal() const { return ordinal_; }
 
+  // Null if it was never defined.
+  [[nodiscard]] const Stack* stack(StackId id) const {
+    const auto* found = stacks_.find(id);
+    return found != nullptr ? *found : nullptr;
+  }
   // Innermost first.
-  [[nodiscard]] std::vector<Frame> frames(StackId stack) const;
+  [[nodiscard]] std::vector<Frame> frames(StackId id) const;
   // The innermost frame of the program's own code, or else of a library, as "file:line".
-  [[nodiscard]] std::string place(StackId stack) const;
+  [[nodiscard]] std::string place(StackId id) const;
   // The innermost frame that is not the runtime's, which is where a fix would go.
-  [[nodiscard]] std::string site(StackId stack) const;
+  [[nodiscard]] std::string site(StackId id) const;
   // Where it was called from.
   [[nodiscard]] std::string site_of(const CallLife& call) const;
   // Of what a task did between two suspensions, as nearly as is known.
@@ -204,6 +209,8 @@ class Timeline {
   // The same task or call as one of another run, or null.
   [[nodiscard]] const TaskLife* counterpart(const Timeline& other, TaskId task) const;
   [[nodiscard]] const CallLife* counterpart(const Timeline& other, const CallLife& call) const;
+  // All suspensions but those before a first step.
+  [[nodiscard]] std::vector<const Suspension*> waits_in_order() const;
   // Whether the task resumed from it with no cancel having come.
   [[nodiscard]] bool ends_normally(const Suspension& wait) const;
 
@@ -253,9 +260,9 @@ class Timeline {
 
   const RecordedProcess* recorded_;
   std::size_t ordinal_;
-  std::unordered_map<StackId, const Stack*> stacks_;
+  IdTable<const Stack*> stacks_;
   IdTable<const Task*> defined_tasks_;
-  std::unordered_map<std::uint64_t, TaskId> by_lineage_;
+  std::vector<std::pair<std::uint64_t, TaskId>> by_lineage_;  // sorted
   std::map<ThreadId, std::vector<Turn>> turns_;
 };
 

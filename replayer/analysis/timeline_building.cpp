@@ -102,11 +102,12 @@ Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
         }
     }
   }
+  std::ranges::sort(by_lineage_);
 }
 
 void Timeline::define(const Definitions& definitions) {
-  for (const Stack& stack : definitions.stacks) {
-    stacks_[stack.id] = &stack;
+  for (const Stack& each : definitions.stacks) {
+    stacks_[each.id] = &each;
   }
   for (const Task& task : definitions.tasks) {
     defined_tasks_[task.id] = &task;
@@ -133,20 +134,20 @@ void Timeline::take_call_event(const Event& event, Cursor& cursor) {
     return;
   }
   const auto function = functions.find(event.call);
-  const auto stack = stacks_.find(event.detail >> 32);
-  if (function == functions.end() || stack == stacks_.end()) {
+  const Stack* callee = stack(event.detail >> 32);
+  if (function == functions.end() || callee == nullptr) {
     return;
   }
   const CallLife*& innermost = cursor.innermost[cursor.caller()];
   while (innermost != nullptr && innermost->ended != kNoEvent) {
     innermost = innermost->outer;
   }
-  const std::uint64_t site = stack->second->site;
+  const std::uint64_t site = callee->site;
   CallLife& call =
       calls.emplace_back(CallLife{.id = event.subject,
                                   .function = function->second,
                                   .task = cursor.task(),
-                                  .stack = stack->first,
+                                  .stack = callee->id,
                                   .site = site,
                                   .occurrence = cursor.occurrences[cursor.task()][~site]++,
                                   .object = static_cast<ResourceId>(event.detail),
@@ -192,7 +193,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     tasks[task.id] = {.task = task,
                       .suspensions = {{.at = cursor.index, .task = task.id}},
                       .started_by = static_cast<StackId>(event.value)};
-    by_lineage_[task.lineage] = task.id;
+    by_lineage_.emplace_back(task.lineage, task.id);
     if (TaskLife* parent = tasks.find(task.parent)) {
       parent->children.push_back(task.id);
     }
@@ -234,8 +235,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     cursor.innermost.erase(event.subject);
     std::erase(cursor.running[cursor.thread], event.subject);
   } else if (event.kind == EventKind::suspend) {
-    const auto stack = stacks_.find(event.value);
-    const std::uint64_t site = stack != stacks_.end() ? stack->second->site : 0;
+    const std::uint64_t site = stack(event.value) != nullptr ? stack(event.value)->site : 0;
     life.suspensions.push_back({.at = cursor.index,
                                 .task = event.subject,
                                 .stack = static_cast<StackId>(event.value),

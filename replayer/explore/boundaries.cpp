@@ -67,9 +67,9 @@ std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
     }
   }
   std::ranges::stable_sort(places, {}, [](const LatentPlace& place) { return place.movement->at; });
-  std::unordered_map<const TaskLife*, const LatentPlace*> latest;
+  IdTable<const LatentPlace*> latest;
   for (LatentPlace& place : places) {
-    const LatentPlace* previous = std::exchange(latest[place.task], &place);
+    const LatentPlace* previous = std::exchange(latest[place.task->task.id], &place);
     place.ordinal =
         previous != nullptr && previous->before == place.before ? previous->ordinal + 1 : 0;
   }
@@ -87,14 +87,13 @@ std::string boundary_id(const Timeline& timeline, const LatentPlace& place) {
 std::vector<Boundary> list_boundaries(const Timeline& timeline) {
   std::vector<Boundary> boundaries;
   const ProcessId process = timeline.process().id;
-  for (const auto& [id, task] : timeline.tasks) {
-    for (const Suspension& suspension : task.suspensions) {
-      if (suspension.stack != 0) {
-        boundaries.push_back(
-            {boundary_id(timeline, suspension), process, id, suspension.stack, suspension.at});
-      }
+  for (const Suspension* wait : timeline.waits_in_order()) {
+    if (wait->stack != 0) {
+      boundaries.push_back(
+          {boundary_id(timeline, *wait), process, wait->task, wait->stack, wait->at});
     }
   }
+  const auto observed = std::ssize(boundaries);
   for (const LatentPlace& place : find_latent_places(timeline)) {
     const Suspension* next =
         place.movement->task != 0 ? place.task->suspension_after(place.movement->at) : nullptr;
@@ -102,7 +101,7 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
                           (next != nullptr ? next : place.before)->stack, place.movement->at,
                           true});
   }
-  std::ranges::stable_sort(boundaries, {}, &Boundary::event);
+  std::ranges::inplace_merge(boundaries, boundaries.begin() + observed, {}, &Boundary::event);
   return boundaries;
 }
 

@@ -205,7 +205,7 @@ class Planner {
   }
 
   // The tasks whose work a timer could cut off. A sleep is a rival to its task's siblings.
-  [[nodiscard]] std::set<TaskId> exposed_to(const TimerLife& timer) const {
+  [[nodiscard]] TaskSet exposed_to(const TimerLife& timer) const {
     const TaskLife* owner = baseline_.task(timer.owner);
     const TaskLife* parent = timer.sleep ? baseline_.task(owner->task.parent) : nullptr;
     const TaskLife& head = parent != nullptr ? *parent : *owner;
@@ -216,20 +216,21 @@ class Planner {
 
   void plan_deadline(const TimerLife& timer) {
     const TaskLife& owner = *baseline_.task(timer.owner);
-    const std::set<TaskId> exposed = exposed_to(timer);
-    std::vector<const Suspension*> waits{&owner.suspension_by(timer.set)};
+    const TaskSet exposed = exposed_to(timer);
+    const Suspension& own = owner.suspension_by(timer.set);
+    std::vector<std::pair<EventIndex, const Suspension*>> waits{{own.at, &own}};
+    std::vector<EventIndex> resumptions{own.resumed};
     for (const TaskId id : exposed) {
       const TaskLife& task = *baseline_.task(id);
       for (const Suspension* wait = &task.suspension_by(timer.set);
-           wait != nullptr && wait->at < timer.ended; wait = task.suspension_after(wait->at)) {
+           wait != std::to_address(task.suspensions.end()) && wait->at < timer.ended; ++wait) {
         if (wait->stack != 0 && wait->resumed > timer.set) {
-          waits.push_back(wait);
+          waits.emplace_back(wait->at, wait);
+          resumptions.push_back(wait->resumed);
         }
       }
     }
-    std::ranges::sort(waits, {}, &Suspension::at);
-    std::vector<EventIndex> resumptions;
-    std::ranges::transform(waits, std::back_inserter(resumptions), &Suspension::resumed);
+    std::ranges::sort(waits);
     std::ranges::sort(resumptions);
 
     PlannedInjection base = aimed_at(owner, Cause::deadline);
@@ -245,16 +246,23 @@ class Planner {
         (length / 4) + (first <= last && last < turns(owner).size()
                             ? 2 * std::max<Nanoseconds>(turns(owner)[last].time - timer.set_time, 0)
                             : 0);
+    auto latest = waits.begin();
     for (std::size_t turn = first; turn < end; ++turn) {
       const EventIndex firing = start_of_turn(owner, turn + lag);
-      const Suspension& wait =
-          **std::prev(std::ranges::upper_bound(waits, firing, {}, &Suspension::at));
+      while (latest + 1 != waits.end() && latest[1].first <= firing) {
+        ++latest;
+      }
+      const Suspension& wait = *latest->second;
+      if (!exhaustive_ && !sampled_.contains(&wait)) {
+        ++plan_.skipped;
+        continue;
+      }
       const auto resumption = std::ranges::upper_bound(resumptions, firing);
       const std::size_t step = turn + lag - first_turn_after(owner, wait.at);
       const std::size_t left =
           first_turn_after(owner, resumption != resumptions.end() ? *resumption : timer.ended) -
           turn - lag;
-      if (is_kept(sampled_.contains(&wait) && (step <= kEndSteps || left <= kEndSteps))) {
+      if (is_kept(step <= kEndSteps || left <= kEndSteps)) {
         plan_deadline_step(base, turn, wait, step, left);
       }
     }

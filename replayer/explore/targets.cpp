@@ -42,7 +42,7 @@ class Picker {
 
   // Calls must be given in order.
   bool picks(const CallLife& call) {
-    const Standing standing = standings_[&call] = judge(call);
+    const Standing standing = standings_[call.id] = judge(call);
     const TaskLife* task = baseline_.task(call.task);
     // Where an older task cancels this one, the program shows by itself what must hold afterwards.
     return standing == Standing::called && !call.has(kNeverPicked) &&
@@ -105,7 +105,7 @@ class Picker {
       inside = inside->outer;
     }
     if (inside != nullptr) {
-      return standings_.at(inside) == Standing::test;
+      return *standings_.find(inside->id) == Standing::test;
     }
     return std::ranges::any_of(frames, [&](const Frame& frame) {
       return frame.origin == Origin::program &&
@@ -130,7 +130,7 @@ class Picker {
 
   const Timeline& baseline_;
   std::set<TaskId> entry_tasks_;
-  std::unordered_map<const CallLife*, Standing> standings_;
+  IdTable<Standing> standings_;
 };
 
 }  // namespace
