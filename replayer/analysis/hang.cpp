@@ -73,7 +73,7 @@ std::string describe_target(const Timeline& run, const Event& wait) {
 
 std::vector<std::string> describe_hang(const Timeline& run) {
   if (run.hang == kNoEvent) {
-    return {};
+    return {"the program hung"};
   }
   std::vector<std::string> waiters;
   std::set<ThreadId> loops;

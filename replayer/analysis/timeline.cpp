@@ -115,7 +115,7 @@ std::vector<const Suspension*> Timeline::waits_in_order() const {
   for (EventIndex at = 0; at < events().size(); ++at) {
     const Event event = events()[at];
     const TaskLife* life = event.kind == EventKind::suspend ? task(event.subject) : nullptr;
-    if (life != nullptr && life->started() < at) {
+    if (life != nullptr && life->started() < at && at < life->ended) {
       waits.push_back(&life->suspensions[++passed[event.subject]]);
     }
   }

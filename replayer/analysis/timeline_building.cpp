@@ -234,7 +234,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     cursor.occurrences.erase(event.subject);
     cursor.innermost.erase(event.subject);
     std::erase(cursor.running[cursor.thread], event.subject);
-  } else if (event.kind == EventKind::suspend) {
+  } else if (event.kind == EventKind::suspend && life.ended == kNoEvent) {
     const std::uint64_t site = stack(event.value) != nullptr ? stack(event.value)->site : 0;
     life.suspensions.push_back({.at = cursor.index,
                                 .task = event.subject,

@@ -94,7 +94,7 @@ TEST(Analysis, HarmIsAlwaysDescribed) {
 
 TEST(Analysis, EffectsInFlightBeganBeforeTheirBoundary) {
   std::size_t effects = 0;
-  for (unsigned seed = 0; seed < 1000; ++seed) {
+  for (unsigned seed = 0; seed < 3000; ++seed) {
     const RecordedRun run = random_run(seed);
     const Timeline timeline(run, run.processes.at(1));
     InFlight in_flight(timeline);
