@@ -166,6 +166,7 @@ template <> inline constexpr auto kFields<Effect> = std::tuple{
     Field{"event", &Effect::event},
     Field{"metAt", &Effect::metAt},
     Field{"site", &Effect::site},
+    Field{"transfers", &Effect::transfers},
 };
 
 template <> inline constexpr auto kFields<Verdict> = std::tuple{
@@ -202,6 +203,7 @@ template <> inline constexpr auto kFields<Finding> = std::tuple{
     Field{"effects", &Finding::effects},
     Field{"ownership", &Finding::ownership},
     Field{"state", &Finding::state},
+    Field{"landed", &Finding::landed},
 };
 
 template <> inline constexpr auto kFields<Requirement> = std::tuple{
@@ -219,6 +221,7 @@ template <> inline constexpr auto kFields<Exploration> = std::tuple{
     Field{"shortfall", &Exploration::shortfall},
     Field{"requirements", &Exploration::requirements},
     Field{"remarks", &Exploration::remarks},
+    Field{"kept", &Exploration::kept},
 };
 
 template <> inline constexpr auto kFields<SourceLine> = std::tuple{

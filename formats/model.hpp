@@ -186,6 +186,7 @@ struct Effect {
   EventIndex event = 0;
   std::optional<EventIndex> metAt;
   std::string site;
+  std::vector<EventIndex> transfers;
   bool operator==(const Effect&) const = default;
 };
 
@@ -228,6 +229,7 @@ struct Finding {
   std::vector<Effect> effects;
   std::vector<Step> ownership;
   std::vector<Difference> state;
+  EventIndex landed = 0;
   bool operator==(const Finding&) const = default;
 };
 
@@ -247,6 +249,7 @@ struct Exploration {
   std::string shortfall;
   std::vector<Requirement> requirements;
   std::vector<std::string> remarks;
+  std::vector<Finding> kept;
   bool operator==(const Exploration&) const = default;
 };
 

@@ -202,6 +202,14 @@ EventList Reader::events(RunId run, ProcessId process, EventIndex first, EventIn
   return wanted;
 }
 
+std::pair<EventIndex, EventList> Reader::block_at(RunId run, ProcessId process,
+                                                  EventIndex event) const {
+  const auto& blocks = state_->stream(run, process).blocks;
+  const auto block = std::ranges::upper_bound(blocks, event, {}, &Block::end);
+  return block != blocks.end() ? std::pair(block->first, state_->events(*block->chunk))
+                               : std::pair(event, EventList());
+}
+
 void Reader::for_each_block(RunId run, ProcessId process,
                             const std::function<void(const EventList&)>& visit) const {
   for (const Block& block : state_->stream(run, process).blocks) {

@@ -42,6 +42,9 @@ class Reader {
   // Stops at the last event. Refuses to return more than 1 GiB: for_each_block has no such limit.
   [[nodiscard]] EventList events(RunId run, ProcessId process, EventIndex first,
                                  EventIndex count) const;
+  // The chunk that holds this event, with the index of its first. Empty past the last event.
+  [[nodiscard]] std::pair<EventIndex, EventList> block_at(RunId run, ProcessId process,
+                                                          EventIndex event) const;
   void for_each_block(RunId run, ProcessId process,
                       const std::function<void(const EventList&)>& visit) const;
 

@@ -484,6 +484,8 @@ struct Exploration {
   shortfall @4 :Bytes;  # Why the answer is not full, or empty.
   requirements @5 :List(Requirement);
   remarks @6 :List(Bytes);
+  kept @7 :List(Finding);
+  # Runs that were asked for, and are no finding's witness. A clean one has no kind.
 }
 
 struct Boundary {
@@ -559,6 +561,7 @@ struct Effect {
     some @6 :EventIndex;  # Where later work met it.
   }
   site @7 :Bytes;  # file:line
+  transfers @8 :List(EventIndex);  # The first of those whose bytes are torn, lost or stale.
 }
 
 struct Step {
@@ -601,4 +604,5 @@ struct Finding {
   effects @10 :List(Effect);  # Those that did not leak.
   ownership @11 :List(Step);  # Of an abandoned task.
   state @12 :List(Difference);
+  landed @13 :EventIndex;  # The injection, in the witness.
 }

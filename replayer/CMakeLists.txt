@@ -9,7 +9,7 @@ set_target_properties(halfdone_probe PROPERTIES
   OUTPUT_NAME halfdone-probe LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
   LINK_DEPENDS ${exports} INTERPROCEDURAL_OPTIMIZATION ON)
 
-file(GLOB replayer_sources CONFIGURE_DEPENDS analysis/*.cpp explore/*.cpp runs/*.cpp)
+file(GLOB replayer_sources CONFIGURE_DEPENDS analysis/*.cpp explore/*.cpp report/*.cpp runs/*.cpp)
 find_package(tomlplusplus REQUIRED)
 add_library(halfdone_replayer STATIC ${replayer_sources})
 target_link_libraries(halfdone_replayer PUBLIC halfdone_recorder PRIVATE tomlplusplus::tomlplusplus)

@@ -63,9 +63,12 @@ std::optional<std::string> why_unfollowed(const fs::path& program) {
   return because("a static binary");
 }
 
+fs::path companion(std::string_view path) {
+  return fs::read_symlink("/proc/self/exe").parent_path().parent_path() / path;
+}
+
 fs::path probe_library() {
-  const fs::path library =
-      fs::read_symlink("/proc/self/exe").parent_path().parent_path() / "lib/libhalfdone-probe.so";
+  const fs::path library = companion("lib/libhalfdone-probe.so");
   checked(access(library.c_str(), R_OK), "cannot find the probe at " + library.string());
   return library;
 }

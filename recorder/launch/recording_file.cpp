@@ -5,6 +5,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include <algorithm>
 #include <fstream>
 
 namespace halfdone {
@@ -20,14 +21,6 @@ bool is_replaceable(const fs::path& path) {
          (fs::is_regular_file(path) && (fs::is_empty(path) || is_recording(path)));
 }
 
-void require_replaceable(const fs::path& path) {
-  if (!is_replaceable(path)) {
-    throw std::runtime_error(fmt::format(
-        "{} exists and is not a recording, so it is not replaced; choose another name with -o",
-        path.string()));
-  }
-}
-
 bool others_may_read(const fs::path& path) {
   std::error_code ignored;
   const fs::file_status status = fs::status(path, ignored);
@@ -37,6 +30,14 @@ bool others_may_read(const fs::path& path) {
 }
 
 }  // namespace
+
+void require_replaceable(const fs::path& path) {
+  if (!is_replaceable(path)) {
+    throw std::runtime_error(fmt::format(
+        "{} exists and is not a recording, so it is not replaced; choose another name with -o",
+        path.string()));
+  }
+}
 
 class RecordingFile::Sink final : public RunSink {
  public:
@@ -64,10 +65,10 @@ class RecordingFile::Sink final : public RunSink {
   RunId id_;
 };
 
-RecordingFile::RecordingFile(fs::path path)
+RecordingFile::RecordingFile(fs::path path, bool vouched)
     : path_(std::move(path)), target_(fs::weakly_canonical(fs::absolute(path_))) {
   require_replaceable(path_);
-  const SealKey key = user_key();
+  const SealKey key = vouched ? user_key() : SealKey{};
   growing_ = target_;
   if (fs::exists(target_)) {
     growing_ += ".partial";
@@ -114,11 +115,11 @@ void RecordingFile::discard() { unlink(std::exchange(growing_, {}).c_str()); }
 
 void RecordingFile::write_sources() {
   for (const auto& [path, sites] : sites_) {
-    if (!others_may_read(path)) {
-      continue;
-    }
     SourceFile source{path, {}};
-    std::ifstream file(path);
+    std::ifstream file;
+    if (others_may_read(path)) {
+      file.open(path);
+    }
     std::string line;
     for (std::uint32_t number = 1; std::getline(file, line); ++number) {
       const auto near = sites.lower_bound(number - std::min(number, kLinesAround));
@@ -129,7 +130,14 @@ void RecordingFile::write_sources() {
         source.lines[number] = line.substr(0, std::min(line.find('\r'), kLongestLine));
       }
     }
-    writer_->write(source);
+    if (const auto given = std::ranges::find(given_sources_, path, &SourceFile::path);
+        given != given_sources_.end()) {
+      given->lines.merge(source.lines);
+      source.lines = std::move(given->lines);
+    }
+    if (!source.lines.empty()) {
+      writer_->write(source);
+    }
   }
 }
 

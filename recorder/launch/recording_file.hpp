@@ -14,18 +14,24 @@ namespace halfdone {
 // The key that marks this user's recordings. It is made on first use.
 SealKey user_key();
 
+// Throws if `path` holds anything but a recording or an empty file.
+void require_replaceable(const std::filesystem::path& path);
+
 // A recording on its way to `path`. An earlier recording there stays until this one is whole:
 // meanwhile it grows beside it as PATH.partial, which is what a killed halfdone leaves.
 class RecordingFile {
  public:
-  // Throws if `path` holds anything but a recording or an empty file.
-  explicit RecordingFile(std::filesystem::path path);
+  // One that is not `vouched` for counts as someone else's.
+  explicit RecordingFile(std::filesystem::path path, bool vouched = true);
   ~RecordingFile();
   RecordingFile(const RecordingFile&) = delete;
   RecordingFile& operator=(const RecordingFile&) = delete;
 
   std::unique_ptr<RunSink> sink_for(RunId run);
   void write(const Exploration& exploration) { writer_->write(exploration); }
+
+  // Their lines count before what this machine has at their paths.
+  void use_sources(std::vector<SourceFile> sources) { given_sources_ = std::move(sources); }
 
   // Adds the source text around each site, and puts the file in place.
   void finish();
@@ -45,6 +51,7 @@ class RecordingFile {
   Descriptor file_;
   std::unique_ptr<Writer> writer_;
   std::map<std::string, std::set<std::uint32_t>> sites_;
+  std::vector<SourceFile> given_sources_;
   bool has_run_ = false;
 };
 

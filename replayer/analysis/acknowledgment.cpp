@@ -125,7 +125,13 @@ std::optional<Judgement> judge_hold(const Timeline& injected, const Timeline& ba
   }
   const Suspension& wait = worker->suspension_by(*parking);
   const CallLife* acknowledgment = injected.counterpart(baseline, *question.acknowledgment);
-  Judgement judgement;
+  Judgement judgement{
+      .finding = {.injection = question.injection,
+                  .process = injected.process().id,
+                  .stack = injected.frames(wait.stack != 0 ? wait.stack : worker->started_by),
+                  .circumstance = fmt::format("task {} was parked there{}", worker->task.name,
+                                              wait.stack != 0 ? "" : ", before its first step"),
+                  .landed = *parking}};
   if (acknowledgment == nullptr || acknowledgment->started > wait.resumed) {
     judgement.schedule = Judgement::Schedule::neverAsked;
     judgement.reason = "the program asks for the acknowledgment only once the worker is past here";
@@ -142,15 +148,9 @@ std::optional<Judgement> judge_hold(const Timeline& injected, const Timeline& ba
     return judgement;
   }
   Finding& finding = judgement.finding;
-  finding = {
-      .kind = std::string(kind::kPublishAfterAck),
-      .injection = question.injection,
-      .process = injected.process().id,
-      .stack = injected.frames(wait.stack != 0 ? wait.stack : worker->started_by),
-      .circumstance = fmt::format("task {} was parked there{}", worker->task.name,
-                                  wait.stack != 0 ? "" : ", before its first step"),
-      .harm = {fmt::format("{} had already returned at {}", short_name(acknowledgment->name()),
-                           injected.site_of(*acknowledgment))}};
+  finding.kind = kind::kPublishAfterAck;
+  finding.harm = {fmt::format("{} had already returned at {}", short_name(acknowledgment->name()),
+                              injected.site_of(*acknowledgment))};
   std::set<std::pair<std::string_view, std::string_view>> told;
   for (const Publication& one : late) {
     if (told.size() == kMostShown || !told.emplace(one.site, one.summary).second) {

@@ -42,6 +42,12 @@ Bytes bytes_of(Movements movements) {
   return bytes;
 }
 
+void mark(Effect& effect, Movements movements) {
+  constexpr std::size_t kMostMarked = 256;
+  std::ranges::transform(movements | std::views::take(kMostMarked),
+                         std::back_inserter(effect.transfers), &Movement::at);
+}
+
 class ByteLedger {
  public:
   ByteLedger(const Operation& operation, const Timeline& injected, const ResourceLife& resource,
@@ -184,6 +190,7 @@ class ByteLedger {
       return std::nullopt;
     }
     Entry found = part_written(request.front(), sent, message.size);
+    mark(found.effect, request);
     if (const Movement* next = next_write()) {
       found.effect.metAt = next->at;
       found.meeting = fmt::format("{} {} {} straight after that part", author(*next), verb(),
@@ -202,6 +209,7 @@ class ByteLedger {
     }
     const Movement opening{resource_.opened, true, resource_.opener};
     Entry found = part_written(opening, {.size = written}, whole);
+    mark(found.effect, resource_.movements);
     for (const auto& [id, other] : injected_.resources) {
       if (other.resource.name == resource_.resource.name && other.opened > operation_.landed &&
           other.opened < found.effect.metAt.value_or(resource_.closed)) {
@@ -258,6 +266,7 @@ class ByteLedger {
         leak(kind::kStaleReply, request.front(),
              fmt::format("sent {} to {}; the reply was {} read", bytes_of(request).shown(), name_,
                          taken.empty() ? "never" : "only partly"));
+    mark(found.effect, request);
     const Movement* next = next_write();
     if (next == nullptr) {
       found.kind = kind::kLeakedResource;
@@ -268,6 +277,7 @@ class ByteLedger {
     const auto reply =
         std::find_if(taken.end(), after_.end(), [](const Movement& one) { return !one.outgoing; });
     if (reply != after_.end()) {
+      mark(found.effect, {reply, 1});
       found.meeting +=
           fmt::format(", with that reply ahead of its own: {}", quote_bytes(reply->bytes));
     }
@@ -282,6 +292,7 @@ class ByteLedger {
         operation_.landing.empty() ? operation_.anchor->task : operation_.landing.back()->task;
     found.effect.site = injected_.site(
         operation_.landing.empty() ? operation_.anchor->stack : operation_.landing.back()->stack);
+    mark(found.effect, taken);
     found.effect.metAt = next.at;
     found.meeting =
         fmt::format("the next read began in the middle, at {}", quote_bytes(next.bytes));

@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <utility>
 
 #include "replayer/analysis/text.hpp"
 
@@ -90,6 +91,10 @@ void InFlight::add_calls(const TaskLife& task) {
 
 std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
   Flights& flights = by_task_[task];
+  if (std::exchange(flights.asked, event) > event) {
+    flights.next = 0;
+    flights.open.clear();
+  }
   for (; flights.next < flights.all.size() && flights.all[flights.next].began < event;
        ++flights.next) {
     flights.open.push_back(&flights.all[flights.next]);

@@ -15,7 +15,7 @@ class InFlight {
 
   explicit InFlight(const Timeline& timeline);
 
-  // The latest of the task's, up to kMost. Ask for each task's events in order.
+  // The latest of the task's, up to kMost. It is quickest for each task's events in order.
   std::vector<Effect> at(TaskId task, EventIndex event);
 
  private:
@@ -33,6 +33,7 @@ class InFlight {
   struct Flights {
     std::vector<Flight> all;  // by their beginning
     std::size_t next = 0;
+    EventIndex asked = 0;
     std::vector<const Flight*> open;  // and some that have ended
   };
 

@@ -84,8 +84,9 @@ class Judge {
       judgement.kind = shutting_down ? Judgement::Kind::clean : weigh_leaks();
       judgement.reason = judgement.kind == Judgement::Kind::clean ? *excuse : "";
     }
-    if (judgement.kind != Judgement::Kind::clean) {
-      judgement.finding = describe();
+    judgement.finding = describe();
+    if (judgement.kind == Judgement::Kind::clean) {
+      judgement.finding.kind.clear();
     }
     ledger_.resize(std::min(ledger_.size(), kMostEffects));
     std::ranges::transform(ledger_, std::back_inserter(judgement.effects), &Entry::effect);
@@ -255,7 +256,8 @@ class Judge {
                                                               : kind::kBrokenInvariant),
         .injection = question_.injection,
         .process = injected_.process().id,
-        .circumstance = describe_circumstance(operation_, injected_, question_.injection)};
+        .circumstance = describe_circumstance(operation_, injected_, question_.injection),
+        .landed = injected_.injections.front()};
     const Suspension* given_up =
         explained && operation_.landing.empty() ? ledger_.front().abandoned_wait : nullptr;
     for (const Suspension* wait : given_up != nullptr ? std::vector{given_up} : waits()) {

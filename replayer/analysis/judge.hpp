@@ -39,7 +39,7 @@ struct Judgement {
   Outcome outcome;
   std::string reason;
   std::vector<Effect> effects;
-  Finding finding;  // unless it is clean; with no grade or witness yet
+  Finding finding;  // with no grade or witness yet, and no kind if it is clean
   Moments moments;
   bool went_on = false;  // as in Operation
   std::vector<std::uint32_t> cleanup_boundaries;

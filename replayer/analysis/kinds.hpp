@@ -22,11 +22,12 @@ inline constexpr std::string_view kBrokenInvariant = "broken-invariant";
 
 struct Description {
   std::string_view name;
+  std::string_view gist;
   std::string_view remedy;
 };
 
 std::span<const Description> all();
-std::string_view remedy_for(std::string_view kind);
+const Description& describe(std::string_view kind);
 
 // Whether it says only that there was harm, and not which leak led to it.
 constexpr bool is_unexplained(std::string_view kind) {

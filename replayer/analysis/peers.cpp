@@ -16,13 +16,15 @@ Peers find_peers(const RecordedRun& run) {
         peers.outside.insert(resource.name);
       }
     }
-    for (std::size_t index = 0; index < process.events.size(); ++index) {
-      const Event event = process.events[index];
-      if (event.kind == EventKind::bound) {
-        peers.own.emplace(event.data);
-        peers.exclusive = peers.exclusive || event.detail != 0;
+    run.for_each_block(id, [&](const EventList& events) {
+      for (std::size_t index = 0; index < events.size(); ++index) {
+        const Event event = events[index];
+        if (event.kind == EventKind::bound) {
+          peers.own.emplace(event.data);
+          peers.exclusive = peers.exclusive || event.detail != 0;
+        }
       }
-    }
+    });
   }
   std::erase_if(peers.outside, [&](const std::string& name) {
     return std::ranges::any_of(probe::bindings_for(name),

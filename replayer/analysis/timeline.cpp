@@ -25,8 +25,7 @@ const Suspension* TaskLife::suspension_after(EventIndex index) const {
 bool ResourceLife::only_wakes() const {
   return resource.name.empty() && resource.type != ResourceType::file &&
          std::ranges::all_of(movements, [](const Movement& movement) {
-           return movement.bytes.find_first_not_of('\0') == std::string_view::npos &&
-                  (!movement.outgoing || movement.size == 1);
+           return is_wake_up(movement.bytes, movement.outgoing);
          });
 }
 
@@ -155,6 +154,14 @@ bool Timeline::may_wait_in(const CallLife& call) const {
   const auto io = std::ranges::upper_bound(life->sites, call.started, {},
                                            &std::pair<EventIndex, StackId>::first);
   return has_suspended_in(call) || (io != life->sites.end() && io->first < call.ended);
+}
+
+Roles Timeline::roles_of_function(const Function& function) const {
+  Roles roles = 0;
+  for (const std::uint32_t index : function.contracts) {
+    roles |= index < contracts.size() ? roles_of(contracts[index]->role) : 0;
+  }
+  return roles;
 }
 
 bool Timeline::is_runtimes(const CallLife& call) const {

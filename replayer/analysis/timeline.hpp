@@ -119,6 +119,18 @@ struct Turn {
   bool ends_sleep = false;
 };
 
+// Whether bytes moved on a stream or a pipe, and were not merely peeked at.
+constexpr bool is_transfer(const Event& event, ResourceType type) {
+  return (event.kind == EventKind::send || event.kind == EventKind::receive) && event.value > 0 &&
+         event.detail == 0 && (type == ResourceType::stream || type == ResourceType::pipe);
+}
+
+// An event loop wakes itself with zeros, which are no message.
+constexpr bool is_wake_up(std::string_view bytes, bool outgoing) {
+  return bytes.find_first_not_of('\0') == std::string_view::npos &&
+         (!outgoing || bytes.size() == 1);
+}
+
 // Bytes that really moved, on a stream, a pipe or a file.
 struct Movement {
   EventIndex at = 0;
@@ -139,7 +151,6 @@ struct ResourceLife {
   TaskId closer = 0;
   std::vector<Movement> movements;
 
-  // An event loop wakes itself with zeros, which are no message.
   [[nodiscard]] bool only_wakes() const;
   // Whether this end is the one whose writes are requests.
   [[nodiscard]] bool asks() const {
@@ -205,6 +216,12 @@ class Timeline {
     return site(stack_of_work(task, at));
   }
   [[nodiscard]] const TaskLife* task(TaskId id) const { return tasks.find(id); }
+  // Even if it never starts. Null if there is none.
+  [[nodiscard]] const Task* defined_task(TaskId id) const {
+    const auto* found = defined_tasks_.find(id);
+    return found != nullptr ? *found : nullptr;
+  }
+  [[nodiscard]] Roles roles_of_function(const Function& function) const;
   [[nodiscard]] const TaskLife* task_with_lineage(std::uint64_t lineage) const;
   // The same task or call as one of another run, or null.
   [[nodiscard]] const TaskLife* counterpart(const Timeline& other, TaskId task) const;

@@ -154,9 +154,7 @@ void Timeline::take_call_event(const Event& event, Cursor& cursor) {
                                   .outer = innermost,
                                   .started = cursor.index,
                                   .handed = {event.value, event.data}});
-  for (const std::uint32_t index : call.function->contracts) {
-    call.roles |= index < contracts.size() ? roles_of(contracts[index]->role) : 0;
-  }
+  call.roles = roles_of_function(*call.function);
   innermost = cursor.open_calls[call.id] = &call;
   if (call.task != 0) {
     tasks[call.task].calls.push_back(&call);
@@ -284,10 +282,7 @@ void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
   }
   ResourceLife& life = found->second;
   const ResourceType type = life.resource.type;
-  const bool transfer = (event.kind == EventKind::send || event.kind == EventKind::receive) &&
-                        (type == ResourceType::stream || type == ResourceType::pipe) &&
-                        event.detail == 0;
-  if ((transfer || event.kind == EventKind::fileWrite) && event.value > 0) {
+  if (is_transfer(event, type) || (event.kind == EventKind::fileWrite && event.value > 0)) {
     life.movements.push_back({cursor.index, event.kind != EventKind::receive, cursor.task(),
                               event.data.substr(0, event.value),
                               static_cast<std::uint64_t>(event.value)});

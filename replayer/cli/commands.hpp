@@ -29,12 +29,18 @@ struct Options {
   bool offline = false;
   bool exhaustive = false;
   bool trust = false;
+  bool add = false;
+  bool progress = false;
+  std::string screenshot;
+  std::string size = "1366x768";
+  std::string theme;
 };
 
 int record_command(const Options& options);
 int replay_command(const Options& options);
 int explore_command(const Options& options);
 int show_command(const Options& options);
+int gui_command(const Options& options);
 int doctor_command(const Options& options);
 
 }  // namespace halfdone::cli

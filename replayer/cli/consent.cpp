@@ -5,6 +5,7 @@
 
 #include "recorder/launch/recording_file.hpp"
 #include "replayer/cli/terminal.hpp"
+#include "replayer/report/report.hpp"
 
 namespace halfdone::cli {
 
@@ -13,17 +14,8 @@ void require_trust(const Reader& reader, const Options& options, const Command& 
   if (options.trust || reader.sealed_by(user_key())) {
     return;
   }
-  std::string text = fmt::format(
-      "{} was not made by you. Running it executes:\n  program      {}\n  arguments    {}\n  in "
-      "folder    {}",
-      options.file, shell_words({command.executable}), shell_words(command.arguments),
-      shell_words({command.directory}));
-  for (const Variable& variable : variables) {
-    if (variable.value) {
-      text += "\n  environment  " + shell_words({variable.name + "=" + *variable.value});
-    }
-  }
-  say(text);
+  say(fmt::format("{} was not made by you. Running it executes:\n{}", options.file,
+                  describe_launch(command, variables)));
   if (!ask("Run it?")) {
     throw std::runtime_error("not run; pass --trust if you trust it");
   }

@@ -11,12 +11,14 @@
 #include "replayer/cli/commands.hpp"
 #include "replayer/cli/consent.hpp"
 #include "replayer/cli/json_report.hpp"
-#include "replayer/cli/report.hpp"
 #include "replayer/cli/run_summary.hpp"
 #include "replayer/cli/terminal.hpp"
+#include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/contract_file.hpp"
 #include "replayer/explore/explorer.hpp"
+#include "replayer/explore/merge.hpp"
 #include "replayer/explore/targets.hpp"
+#include "replayer/report/report.hpp"
 #include "replayer/runs/relaunch.hpp"
 
 namespace halfdone::cli {
@@ -84,34 +86,60 @@ RecordedRun with_detail(RecordedRun given, const std::vector<Contract>& contract
   }
 }
 
-void show_progress(const Progress& progress) {
-  show_status(fmt::format("halfdone: {} of {}, {}", progress.done,
-                          count_of(progress.planned, "injection"),
-                          count_of(progress.findings, "finding")));
+void show_progress(const Progress& progress, const Options& options) {
+  const std::string text =
+      fmt::format("{} of {}, {}", progress.done, count_of(progress.planned, "injection"),
+                  count_of(progress.findings, "finding"));
+  options.progress ? say(text) : show_status("halfdone: " + text);
 }
 
-Explored explore(const RecordedRun& baseline, Launch launch, const Options& options) {
-  if (const auto why = why_unusable(baseline)) {
-    return {{.shortfall = *why}};
+// A boundary may also be given by its place, as PROCESS:EVENT.
+std::string boundary_at(const RecordedRun& run, const std::string& place) {
+  for (const auto& [id, process] : run.processes) {
+    if (place.starts_with(fmt::format("{}:", id))) {
+      for (const Boundary& boundary : list_boundaries(Timeline(run, process))) {
+        if (place == fmt::format("{}:{}", id, boundary.event)) {
+          return boundary.id;
+        }
+      }
+    }
   }
-  Explorer explorer(baseline,
-                    {options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive});
+  return place;
+}
+
+Explored explore(const RecordedRun& baseline, Launch launch, const Options& options,
+                 ExploreOptions wanted) {
+  const auto nothing = [earlier = wanted.earlier](std::string why) {
+    Explored explored{earlier};
+    explored.exploration.shortfall = std::move(why);
+    return explored;
+  };
+  if (const auto why = why_unusable(baseline)) {
+    return nothing(*why);
+  }
+  Explorer explorer(baseline, std::move(wanted));
+  if (explorer.planned() == 0 && !options.cancel_at.empty()) {
+    throw std::runtime_error(
+        fmt::format("there is no boundary or injection {} to cancel at; halfdone show lists them",
+                    options.cancel_at));
+  }
   if (!explorer.timelines().empty()) {
     require_matches(baseline.run.survey.contracts, explorer.timelines());
   }
   if (explorer.planned() == 0) {
-    return {{.shortfall = options.operations.empty() || explorer.timelines().empty()
-                              ? "nothing to inject: the command ran no task that waits"
-                              : "nothing to inject: each call that --op names fails, never ends, "
-                                "or is declared not restartable"}};
+    return nothing(options.operations.empty() || explorer.timelines().empty()
+                       ? "nothing to inject: the command ran no task that waits"
+                       : "nothing to inject: each call that --op names fails, never ends, "
+                         "or is declared not restartable");
   }
   launch.standard_streams.fill(nowhere());
   LiveRunner runner(baseline, std::move(launch));
   if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
     return std::move(explorer).give_up(*refusal);
   }
-  show_progress({0, explorer.planned(), 0});
-  Explored explored = std::move(explorer).explore(runner, show_progress);
+  show_progress({0, explorer.planned(), 0}, options);
+  Explored explored = std::move(explorer).explore(
+      runner, [&](const Progress& progress) { show_progress(progress, options); });
   show_status("");
   const std::vector<Notice> notices = baseline.notices();
   const auto unfollowed = std::ranges::find(notices, NoticeKind::unfollowed, &Notice::kind);
@@ -134,6 +162,9 @@ int explore_command(const Options& options) {
   if (options.file.empty() == options.command.empty()) {
     throw std::runtime_error("explore takes either a recording, or a command after --");
   }
+  if (options.add && options.file.empty()) {
+    throw std::runtime_error("--add needs a recording to add to");
+  }
   require_json_path(options.json);
   if (!options.json.empty() &&
       std::filesystem::weakly_canonical(std::filesystem::absolute(options.json)) ==
@@ -145,15 +176,16 @@ int explore_command(const Options& options) {
   }
   Launch launch;
   RecordedRun given;
+  std::optional<Reader> reader;
   if (options.file.empty()) {
     launch.command = find_command(options.command);
   } else {
-    const Reader reader = open_recording(options.file);
-    given = RecordedRun::read(reader, 0);
+    reader = open_recording(options.file);
+    given = RecordedRun::read(*reader, 0);
     const std::vector<Variable> variables = variables_of(given);
     launch = {.command = command_here(given.run.command),
               .environment = environment_with(variables)};
-    require_trust(reader, options, launch.command, variables);
+    require_trust(*reader, options, launch.command, variables);
   }
   if (options.budget) {
     launch.stop_at = std::chrono::steady_clock::now() + *options.budget;
@@ -162,9 +194,19 @@ int explore_command(const Options& options) {
     launch.standard_streams[1] = STDERR_FILENO;
   }
 
-  const std::vector<Contract> contracts = contracts_for(launch.command, options);
+  const bool same_contracts = options.add && given.run.survey.detail != Detail::none &&
+                              options.operations.empty() && options.contracts.empty();
+  const std::vector<Contract> contracts =
+      same_contracts ? given.run.survey.contracts : contracts_for(launch.command, options);
+  ExploreOptions wanted{options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive,
+                        boundary_at(given, options.cancel_at)};
+  if (options.add) {
+    wanted.earlier = reader->exploration().value_or(Exploration{});
+  }
+  const std::set<RunId> earlier_runs = runs_of(wanted.earlier);
 
-  RecordingFile file(output_path(options));
+  // Each of those has a command of its own, which the user was not shown.
+  RecordingFile file(output_path(options), earlier_runs.empty() || reader->sealed_by(user_key()));
   const auto sink = file.sink_for(0);
   interrupt::install();
   const OrphanKeeper orphans;
@@ -181,17 +223,22 @@ int explore_command(const Options& options) {
 
   Explored explored;
   try {
-    explored = explore(baseline, launch, options);
+    explored = explore(baseline, launch, options, std::move(wanted));
   } catch (...) {
     file.discard();
     throw;
   }
   const Exploration& exploration = explored.exploration;
-  for (std::size_t index = 0; index < explored.witnesses.size(); ++index) {
-    explored.witnesses[index]->copy_to(*file.sink_for(exploration.findings[index].witness));
+  for (const RunId id : runs_of(exploration)) {
+    const auto copy = file.sink_for(id);
+    earlier_runs.contains(id) ? RecordedRun::read(*reader, id).copy_to(*copy)
+                              : explored.new_runs.at(id)->copy_to(*copy);
+  }
+  if (options.add) {
+    file.use_sources(reader->sources());
   }
   Context context{file.path(), launch.command.directory};
-  if (options.output.empty() && exploration.findings.empty()) {
+  if (options.output.empty() && runs_of(exploration).empty()) {
     file.discard();
   } else {
     file.write(exploration);

@@ -8,8 +8,8 @@
 #include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/kinds.hpp"
 #include "replayer/analysis/text.hpp"
-#include "replayer/cli/report.hpp"
 #include "replayer/explore/boundaries.hpp"
+#include "replayer/report/report.hpp"
 
 namespace halfdone::cli {
 namespace {
@@ -65,7 +65,7 @@ Json of_finding(const Finding& finding) {
           {"ownership", list_of(finding.ownership, of_step)},
           {"circumstance", finding.circumstance},
           {"harm", finding.harm},
-          {"remedy", kind::remedy_for(finding.kind)},
+          {"remedy", kind::describe(finding.kind).remedy},
           {"shown_by", finding.shownBy}};
 }
 

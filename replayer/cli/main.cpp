@@ -144,6 +144,13 @@ Subcommand add_explore(CLI::App& top, Options& options) {
       ->excludes(live);
   app.add_flag("--exhaustive", options.exhaustive,
                "Try every repeat of a loop and every step of a wait");
+  app.add_option("--cancel-at", options.cancel_at,
+                 "Try only this boundary or injection, and keep its run whatever it shows")
+      ->type_name("ID")
+      ->transform(CLI::detail::to_lower);
+  app.add_flag("--add", options.add,
+               "Keep the recording's own contracts, verdicts and runs, and add to them");
+  app.add_flag("--progress", options.progress, "Report progress also where there is no terminal");
   add_trust(app, options);
   app.footer(
       R"(Give a recording, or a command after --. The exit status is 0 for no confirmed finding, 1 for one,
@@ -164,6 +171,24 @@ Subcommand add_show(CLI::App& top, Options& options) {
   return {&app, show_command, kFailed, false};
 }
 
+Subcommand add_gui(CLI::App& top, Options& options) {
+  CLI::App& app = *top.add_subcommand("gui", "Investigate a recording in a window");
+  add_recording(app, options, false);
+  app.add_option("--screenshot", options.screenshot,
+                 "Only draw the opening view to this file; needs no display")
+      ->type_name("PNG");
+  app.add_option("--size", options.size, "Of the screenshot (default 1366x768)")
+      ->type_name("WxH")
+      ->needs("--screenshot");
+  app.add_option("--theme", options.theme, "Default: the one last chosen, or the desktop's")
+      ->transform(CLI::IsMember({"light", "dark"}, CLI::ignore_case))
+      ->type_name("");
+  app.footer(
+      "Nothing in the recording is executed until you ask for it.\n\nExample:\n  halfdone gui "
+      "cache.halfdone");
+  return {&app, gui_command, kFailed, false};
+}
+
 Subcommand add_doctor(CLI::App& top) {
   CLI::App& app =
       *top.add_subcommand("doctor", "Say what works on this machine, and what its kernel enforces");
@@ -180,10 +205,11 @@ int run(std::span<char*> words) {
   top.set_version_flag("--version", "halfdone " HALFDONE_VERSION);
   top.require_subcommand(0, 1);
   const Subcommand subcommands[] = {add_explore(top, options), add_replay(top, options),
-                                    add_record(top, options), add_show(top, options),
-                                    add_doctor(top)};
+                                    add_gui(top, options),     add_record(top, options),
+                                    add_show(top, options),    add_doctor(top)};
   top.footer(R"(Examples:
   halfdone explore -o cache.halfdone -- pytest tests/test_cache.py
+  halfdone gui cache.halfdone
   halfdone replay cache.halfdone --finding 1)");
 
   for (const Subcommand& subcommand : subcommands) {

@@ -133,11 +133,13 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
 
 int replay_command(const Options& options) {
   const Reader reader = open_recording(options.file);
-  const std::vector<Finding> findings = reader.exploration().value_or(Exploration{}).findings;
+  Exploration exploration = reader.exploration().value_or(Exploration{});
+  std::vector<Finding>& findings = exploration.findings;
   if (options.finding > findings.size()) {
     throw std::runtime_error(fmt::format("{} has {}, so there is no finding {}", options.file,
                                          count_of(findings.size(), "finding"), options.finding));
   }
+  findings.insert(findings.end(), exploration.kept.begin(), exploration.kept.end());
   const auto finding = options.finding > 0
                            ? findings.begin() + static_cast<std::ptrdiff_t>(options.finding - 1)
                            : std::ranges::find(findings, options.cancel_at,

@@ -9,10 +9,10 @@
 #include "replayer/analysis/text.hpp"
 #include "replayer/cli/commands.hpp"
 #include "replayer/cli/json_report.hpp"
-#include "replayer/cli/report.hpp"
 #include "replayer/cli/run_summary.hpp"
 #include "replayer/cli/terminal.hpp"
 #include "replayer/explore/boundaries.hpp"
+#include "replayer/report/report.hpp"
 
 namespace halfdone::cli {
 namespace {

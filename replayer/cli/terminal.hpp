@@ -5,14 +5,9 @@
 #include <vector>
 
 #include "formats/model.hpp"
+#include "replayer/report/printable.hpp"
 
 namespace halfdone::cli {
-
-// Recorded text as a terminal can only show it: what could act on one becomes an escape.
-std::string printable(std::string_view text);
-
-// As a shell would need it typed.
-std::string shell_words(const std::vector<std::string>& words);
 
 // One message of halfdone's own, on standard error.
 void say(std::string_view message);

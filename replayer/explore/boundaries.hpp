@@ -23,6 +23,11 @@ std::vector<LatentPlace> find_latent_places(const Timeline& timeline);
 std::string boundary_id(const Timeline& timeline, const Suspension& suspension);
 std::string boundary_id(const Timeline& timeline, const LatentPlace& place);
 
+constexpr std::string_view boundary_of(std::string_view injection) {
+  return injection.substr(0, injection.find('-'));
+}
+
+// In order of position.
 std::vector<Boundary> list_boundaries(const Timeline& timeline);
 
 // The sizes at which to cut a transfer: the first byte, the middle, all but the last byte, each

@@ -11,6 +11,7 @@
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/comparison.hpp"
 #include "replayer/explore/hold_plan.hpp"
+#include "replayer/explore/merge.hpp"
 #include "replayer/explore/targets.hpp"
 
 namespace halfdone {
@@ -23,29 +24,53 @@ bool must_stop(const LiveRunner& runner) {
   return interrupt::received() != 0 || (stop_at && std::chrono::steady_clock::now() > *stop_at);
 }
 
+bool cancels_task(const PlannedInjection& planned) {
+  return planned.injection.cause == Cause::cancel && !planned.injection.restart;
+}
+
+bool ends_program(const Judgement& judgement) {
+  return judgement.outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
+}
+
 bool is_picked(const PlannedInjection& planned) {
   return planned.injection.restart && !planned.call->has(roles_of(Role::restartable));
 }
 
 }  // namespace
 
-Explorer::Explorer(const RecordedRun& baseline, const ExploreOptions& options)
-    : baseline_(baseline), options_(options) {
+Explorer::Explorer(const RecordedRun& baseline, ExploreOptions options)
+    : baseline_(baseline), options_(std::move(options)) {
   for (const auto& [id, process] : baseline.processes) {
-    if (process.process.tasks == 0) {
-      continue;
+    if (process.process.tasks > 0) {
+      const Timeline& timeline = timelines_.emplace_back(baseline, process);
+      options_.only.empty() ? enqueue_all(timeline) : enqueue_only(timeline);
     }
-    const Timeline& timeline = timelines_.emplace_back(baseline, process);
-    for (const CallLife* call : is_limited_by_op(timeline)
-                                    ? std::vector<const CallLife*>()
-                                    : acknowledgments_in(timeline, options.exhaustive)) {
-      later_.push_back({&timeline, plan_hold_control(timeline, *call), true});
-      promises_.try_emplace({id, call->started}, describe_requirement(timeline, *call));
-    }
-    Plan plan = plan_injections(timeline, options.exhaustive);
-    result_.exploration.skipped += plan.skipped;
-    enqueue(timeline, std::move(plan.injections));
   }
+}
+
+void Explorer::enqueue_all(const Timeline& timeline) {
+  for (const CallLife* call : is_limited_by_op(timeline)
+                                  ? std::vector<const CallLife*>()
+                                  : acknowledgments_in(timeline, options_.exhaustive)) {
+    later_.push_back({&timeline, plan_hold_control(timeline, *call), true});
+    promises_.try_emplace({timeline.process().id, call->started},
+                          describe_requirement(timeline, *call));
+  }
+  Plan plan = plan_injections(timeline, options_.exhaustive);
+  result_.exploration.skipped += plan.skipped;
+  enqueue(timeline, std::move(plan.injections));
+}
+
+void Explorer::enqueue_only(const Timeline& timeline) {
+  std::vector<PlannedInjection> chosen = plan_at(timeline, options_.only);
+  if (const auto first = std::ranges::find_if(chosen, cancels_task); first != chosen.end()) {
+    for (PlannedInjection& before : plan_injections(timeline, false).injections) {
+      if (cancels_task(before) && before.task == first->task && before.position < first->position) {
+        later_.push_back({.baseline = &timeline, .planned = std::move(before), .is_history = true});
+      }
+    }
+  }
+  enqueue(timeline, std::move(chosen));
 }
 
 void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> injections) {
@@ -88,7 +113,8 @@ Explored Explorer::explore(LiveRunner& runner,
 Explored Explorer::give_up(const std::string& why) && {
   queue_.insert(queue_.end(), later_.begin(), later_.end());
   for (const Work& work : queue_) {
-    for (const PlannedInjection& planned : work.is_gate ? work.behind : std::vector{work.planned}) {
+    for (const PlannedInjection& planned :
+         work.is_gate || work.is_history ? work.behind : std::vector{work.planned}) {
       result_.exploration.verdicts.push_back({planned.injection, Grade::inconclusive, why});
     }
   }
@@ -175,8 +201,9 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
     }
     Work work = std::move(*free);
     queue_.erase(free);
-    if (!options_.exhaustive && is_dead_end(work)) {
-      ++result_.exploration.skipped;
+    if (work.is_history ? history_of(work)->absence.tolerated || is_dead_end(work)
+                        : !options_.exhaustive && options_.only.empty() && is_dead_end(work)) {
+      result_.exploration.skipped += work.is_history ? 0 : 1;
       continue;
     }
     if (TaskHistory* history = history_of(work)) {
@@ -198,10 +225,7 @@ bool Explorer::is_dead_end(const Work& work) {
 }
 
 Explorer::TaskHistory* Explorer::history_of(const Work& work) {
-  const Injection& injection = work.planned.injection;
-  return injection.cause == Cause::cancel && !injection.restart
-             ? &histories_[{work.baseline, work.planned.task}]
-             : nullptr;
+  return cancels_task(work.planned) ? &histories_[{work.baseline, work.planned.task}] : nullptr;
 }
 
 Question Explorer::question_for(const Work& work) {
@@ -248,6 +272,12 @@ void Explorer::examine(const Work& work, const Examiner& examiner,
   lock.unlock();
   Trial trial = examiner.attempt(work.planned, question);
   lock.lock();
+  if (work.is_history) {
+    if (trial.judgement) {
+      note_history(work, *trial.judgement);
+    }
+    return;
+  }
   std::optional<std::string> doubt;
   if (trial.judgement && findings_.needs_confirming(work.planned, *trial.judgement)) {
     lock.unlock();
@@ -270,7 +300,7 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
     return;
   }
   const Judgement* judgement = trial.judgement && !doubt ? &*trial.judgement : nullptr;
-  if (planned.injection.cause == Cause::hold && planned.call != nullptr) {
+  if (planned.injection.cause == Cause::hold && planned.call != nullptr && options_.only.empty()) {
     promises_.at({planned.injection.process, planned.call->started}).count(judgement);
   }
   Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive)};
@@ -284,24 +314,31 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
                                                                : Grade::clean;
     if (verdict.grade != Grade::clean) {
       findings_.add(*work.baseline, planned, std::move(trial), verdict.grade);
+    } else if (!options_.only.empty() &&
+               (!simplest_clean_ ||
+                planned.injection.id < simplest_clean_->judgement->finding.injection.id)) {
+      simplest_clean_ = std::move(trial);
     }
   }
   result_.exploration.verdicts.push_back(std::move(verdict));
 }
 
+void Explorer::note_history(const Work& work, const Judgement& judgement) {
+  if (TaskHistory* history = history_of(work)) {
+    history->ends_program = history->ends_program.value_or(true) && ends_program(judgement);
+    history->absence.tolerated =
+        history->absence.tolerated || judgement.outcome.kind == Outcome::Kind::passed;
+    if (work.planned.before_start) {
+      history->absence.signature = judgement.outcome.signature;
+    }
+  }
+}
+
 void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   const PlannedInjection& planned = work.planned;
   const Outcome& outcome = judgement.outcome;
-  const bool dead_end = outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
-  TaskHistory* history = history_of(work);
-  if (history != nullptr) {
-    history->ends_program = history->ends_program.value_or(true) && dead_end;
-    history->absence.tolerated =
-        history->absence.tolerated || outcome.kind == Outcome::Kind::passed;
-    if (planned.before_start) {
-      history->absence.signature = outcome.signature;
-    }
-  }
+  note_history(work, judgement);
+  const TaskHistory* history = history_of(work);
   if (planned.injection.cause == Cause::deadline && outcome.kind != Outcome::Kind::surfaced) {
     handled_functions_.insert(judgement.cut_functions.begin(), judgement.cut_functions.end());
   }
@@ -312,7 +349,7 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
     kept = planned.injection.id < kept.injection.id ? planned : kept;
   }
   if (planned.injection.late || planned.injection.again != 0 ||
-      judgement.kind == Judgement::Kind::harm) {
+      planned.injection.id == options_.only || judgement.kind == Judgement::Kind::harm) {
     return;
   }
   std::vector<Work> aftermaths;
@@ -328,7 +365,7 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   for (const std::uint32_t boundary : judgement.cleanup_boundaries) {
     aftermaths.push_back({work.baseline, planned.again(boundary)});
   }
-  const std::size_t most = dead_end || outcome.is_bad() ? 0 : kMostAftermaths;
+  const std::size_t most = ends_program(judgement) || outcome.is_bad() ? 0 : kMostAftermaths;
   if (!options_.exhaustive && aftermaths.size() > most) {
     result_.exploration.skipped += aftermaths.size() - most;
     aftermaths.resize(most);
@@ -366,17 +403,25 @@ void Explorer::explain_findings(LiveRunner& runner) {
 
 Explored Explorer::finish() && {
   Exploration& exploration = result_.exploration;
+  RunId next = last_run(options_.earlier) + 1;
+  const auto keep = [&](std::vector<Finding>& list, Finding finding, Trial& trial) {
+    finding.witness = next++;
+    result_.new_runs[finding.witness] = std::move(trial.run);
+    list.push_back(std::move(finding));
+  };
   for (Findings::Found& found : std::move(findings_).in_order()) {
-    result_.witnesses.push_back(std::move(found.witness.run));
-    found.finding.witness = result_.witnesses.size();
-    exploration.findings.push_back(std::move(found.finding));
+    keep(exploration.findings, std::move(found.finding), found.witness);
+  }
+  if (exploration.findings.empty() && simplest_clean_) {
+    keep(exploration.kept, simplest_clean_->judgement->finding, *simplest_clean_);
   }
   for (const auto& [call, tally] : promises_) {
     exploration.requirements.push_back(tally.requirement());
   }
+  exploration = merge(std::move(options_.earlier), std::move(exploration), !options_.only.empty());
   std::set<std::string_view> used;
   for (const Verdict& verdict : exploration.verdicts) {
-    used.insert(std::string_view(verdict.injection.id).substr(0, verdict.injection.id.find('-')));
+    used.insert(boundary_of(verdict.injection.id));
   }
   for (const Timeline& timeline : timelines_) {
     std::ranges::copy_if(list_boundaries(timeline), std::back_inserter(exploration.boundaries),

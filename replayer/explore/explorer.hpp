@@ -14,6 +14,8 @@ namespace halfdone {
 struct ExploreOptions {
   unsigned jobs = 1;
   bool exhaustive = false;
+  std::string only;     // a boundary or an injection, whose run is kept whatever it shows
+  Exploration earlier;  // of the same baseline, to add to
 };
 
 struct Progress {
@@ -24,15 +26,14 @@ struct Progress {
 
 struct Explored {
   Exploration exploration;
-  // One for each finding, in their order.
-  std::vector<std::unique_ptr<RecordedRun>> witnesses;
+  std::map<RunId, std::unique_ptr<RecordedRun>> new_runs;
 };
 
 // Tries each planned injection, and the aftermaths that its run shows to be possible. Deadlines go
 // first, since they show which calls the test itself is ready to see cancelled.
 class Explorer {
  public:
-  Explorer(const RecordedRun& baseline, const ExploreOptions& options);
+  Explorer(const RecordedRun& baseline, ExploreOptions options);
 
   [[nodiscard]] const std::list<Timeline>& timelines() const { return timelines_; }
   [[nodiscard]] std::size_t planned() const { return queue_.size() + later_.size(); }
@@ -49,6 +50,7 @@ class Explorer {
     // For a control that comes first: a call made twice, or an acknowledgment kept back.
     bool is_gate = false;
     std::vector<PlannedInjection> behind;
+    bool is_history = false;  // run only so that a later cancel of its task can be judged
   };
 
   // What cancelling one task has shown so far.
@@ -62,6 +64,8 @@ class Explorer {
   using OperationKey = std::tuple<const Timeline*, Cause, TaskId, std::uint32_t, const CallLife*>;
   static OperationKey key_of(const Timeline* baseline, const PlannedInjection& planned);
 
+  void enqueue_all(const Timeline& timeline);
+  void enqueue_only(const Timeline& timeline);
   void enqueue(const Timeline& timeline, std::vector<PlannedInjection> injections);
   std::optional<std::string> run_first_controls(LiveRunner& runner);
   void sweep(LiveRunner& runner, const std::function<void(const Progress&)>& show);
@@ -73,6 +77,7 @@ class Explorer {
   void open_gate(const Work& gate, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
   void examine(const Work& work, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt);
+  void note_history(const Work& work, const Judgement& judgement);
   void follow_up(const Work& work, const Judgement& judgement);
   void remark(const std::string& text);
   void explain_findings(LiveRunner& runner);
@@ -94,6 +99,7 @@ class Explorer {
   std::map<OperationKey, PlannedInjection> harmless_;
   std::map<std::pair<ProcessId, EventIndex>, PromiseTally> promises_;
   Findings findings_;
+  std::optional<Trial> simplest_clean_;
   Explored result_;
 };
 

@@ -21,6 +21,7 @@ constexpr std::size_t kEndSteps = 4;
 constexpr std::size_t kEndCuts = 6;
 constexpr std::size_t kEndStepsOfPicked = 2;
 constexpr std::size_t kEndCutsOfPicked = 2;
+constexpr std::size_t kEndInjectionsAtBoundary = 16;
 constexpr std::size_t kHoldTurns = 3;
 
 class Planner {
@@ -34,7 +35,7 @@ class Planner {
   }
 
   Plan plan() && {
-    if (!is_limited_by_op(baseline_)) {
+    if (!is_limited_by_op(baseline_) || !only_boundary_.empty()) {
       plan_whole_program();
     }
     for (const CallLife* call : calls_to_restart(baseline_)) {
@@ -340,7 +341,7 @@ PlannedInjection PlannedInjection::again(std::uint32_t boundary) const {
 }
 
 PlannedInjection PlannedInjection::held() const {
-  return {.injection = {injection.id.substr(0, injection.id.find('-')) + "-h", injection.process,
+  return {.injection = {std::string(boundary_of(injection.id)) + "-h", injection.process,
                         Cause::hold, Moment::ready},
           .trigger = {.cause = Cause::hold, .anchor = trigger.anchor},
           .thread = thread,
@@ -378,8 +379,23 @@ Plan plan_injections(const Timeline& baseline, bool exhaustive) {
   return Planner(baseline, exhaustive).plan();
 }
 
+std::vector<PlannedInjection> plan_at(const Timeline& baseline, std::string_view id) {
+  if (boundary_of(id) != id) {
+    const std::optional<PlannedInjection> one = find_injection(baseline, id);
+    return one ? std::vector{*one} : std::vector<PlannedInjection>();
+  }
+  const Plan all = Planner(baseline, true, id).plan();
+  std::vector<PlannedInjection> sample;
+  for (std::size_t index = 0; index < all.injections.size(); ++index) {
+    if (is_near_end(index, all.injections.size(), kEndInjectionsAtBoundary)) {
+      sample.push_back(all.injections[index]);
+    }
+  }
+  return sample;
+}
+
 std::optional<PlannedInjection> find_injection(const Timeline& baseline, std::string_view id) {
-  const std::string_view boundary = id.substr(0, id.find('-'));
+  const std::string_view boundary = boundary_of(id);
   if (boundary.empty()) {
     return std::nullopt;
   }

@@ -46,6 +46,9 @@ constexpr bool is_near_end(std::size_t index, std::size_t count, std::size_t kep
 // Without `exhaustive`, long loops and long waits are sampled at their start and their end.
 Plan plan_injections(const Timeline& baseline, bool exhaustive);
 
+// The injection with this id, or a sample of those at the boundary with this id.
+std::vector<PlannedInjection> plan_at(const Timeline& baseline, std::string_view id);
+
 // The injection with this id, or the first at the boundary with this id.
 std::optional<PlannedInjection> find_injection(const Timeline& baseline, std::string_view id);
 

@@ -70,6 +70,7 @@ SHOP = {
         ("Till.ring", 10, 5),
         ("shop.Till.audited", 2, 1),
         ("program.main.nested", 4, 2),
+        ("nested", 4, 2),
     ],
 )
 def test_op_restarts_the_named_call_with_its_arguments(halfdone, python, name, fresh, whole):
@@ -148,7 +149,7 @@ def reader_of(queue):
     return take
 async def main():
     queue = asyncio.Queue()
-    for item in "aab":
+    for item in "abc":
         queue.put_nowait(item)
     await reader_of(queue)()"""
     write_files(halfdone.cwd, program_that_calls(body))

@@ -73,7 +73,8 @@ def names_of(code: "CodeType", module: object, owner: type) -> str:
             parts = package.split(".")
             for skip in range(1 if is_runtimes else len(parts) + 1):
                 names.append(".".join([*parts[skip:], name]))
-    return " ".join(names + [name.replace("<locals>.", "") for name in names])
+    names += [name.replace("<locals>.", "") for name in names]
+    return " ".join(names if is_runtimes else [*names, own.rpartition("<locals>.")[2]])
 
 
 def number_of(frame: "FrameType", owner: type) -> int:
