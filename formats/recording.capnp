@@ -558,7 +558,7 @@ struct Effect {
   event @4 :EventIndex;
   metAt :union {
     none @5 :Void;
-    some @6 :EventIndex;  # Where later work met it.
+    some @6 :EventIndex;  # Where later work met it, or the acknowledgment that it breaks.
   }
   site @7 :Bytes;  # file:line
   transfers @8 :List(EventIndex);  # The first of those whose bytes are torn, lost or stale.

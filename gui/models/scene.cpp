@@ -2,6 +2,8 @@
 
 #include <set>
 
+#include "replayer/analysis/kinds.hpp"
+
 namespace halfdone::gui {
 namespace {
 
@@ -76,9 +78,7 @@ Scene::Scene(std::shared_ptr<const Recording> from, std::size_t index, Tracks lo
            find_pin(*recording, account(), tracks)) {
   const Lanes& run = lanes(main_side());
   const auto count = static_cast<double>(run.points.size());
-  focus = {0, tracks[main_side()]->event_count > Track::kQuick
-                  ? std::min<double>(count, kWidestFocus)
-                  : count};
+  focus = {0, count};
   if (!run.injections.empty()) {
     landing = injection = {run.points[run.injections.front()].lane, run.injections.front()};
   }
@@ -89,7 +89,8 @@ Scene::Scene(std::shared_ptr<const Recording> from, std::size_t index, Tracks lo
   const double margin = std::max(
       {2.0, (focus.last - focus.first) * 0.08, (kNarrowestFocus - (focus.last - focus.first)) / 2});
   const double end = std::max({count, static_cast<double>(lanes(kBaseline).points.size()), 12.0});
-  focus = {std::max(-1.0, focus.first - margin), std::min(focus.last + (1.5 * margin), 1.1 * end)};
+  focus = {std::max(-0.02 * end, focus.first - margin),
+           std::min(focus.last + (1.5 * margin), (1.02 * end) + 4)};
 }
 
 Spot Scene::spot_of(EventIndex event) const {
@@ -146,7 +147,10 @@ void Scene::trace_story() {
   for (const Effect& leak : finding.leaks) {
     const Spot from = spot_of(leak);
     Spot to = leak.metAt ? spot_of(*leak.metAt) : Spot{};
-    to = to.slot == kNone || (to.slot <= landing.slot && failure.slot != kNone) ? failure : to;
+    to = to.slot == kNone || (to.slot <= std::max(landing.slot, from.slot) &&
+                              failure.slot != kNone && finding.kind != kind::kPublishAfterAck)
+             ? failure
+             : to;
     leaks.push_back(
         {from, to.slot != kNone ? to : Spot{from.lane, static_cast<Slot>(run.points.size() - 1)},
          to.slot != kNone});
@@ -159,14 +163,16 @@ void Scene::trace_story() {
                  {Beat::Sort::leak, leaks.front().from});
   }
   if (!finding.harm.empty()) {
-    beats.push_back(
-        {Beat::Sort::harm, !leaks.empty() && leaks.front().did_harm ? leaks.front().to : failure});
+    const Spot harm = leaks.empty() ? failure : leaks.front().to;
+    beats.insert(beats.end() - (!leaks.empty() && leaks.front().breaks_promise() ? 1 : 0),
+                 {Beat::Sort::harm, harm});
   }
   Slot first = run.wait_by(injection.lane, injection.slot);
   first = first != kNone && injection.slot - first < kNearby ? first : injection.slot;
   Slot last = landing.slot + (finding.harm.empty() ? 12 : 0);
   for (const Beat& beat : beats) {
-    if (beat.spot.slot != kNone) {
+    if (beat.spot.slot != kNone &&
+        (beat.sort != Beat::Sort::harm || leaks.empty() || leaks.front().did_harm)) {
       first = std::min(first, beat.spot.slot);
       last = std::max(last, beat.spot.slot);
     }

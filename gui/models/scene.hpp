@@ -15,6 +15,9 @@ struct LeakPath {
   Spot from;
   Spot to;
   bool did_harm = false;  // or else it only runs to the end
+
+  // Its harm lies in coming after `to`, an acknowledgment.
+  [[nodiscard]] bool breaks_promise() const { return from.slot != kNone && to.slot < from.slot; }
 };
 
 // One of the numbered steps of a finding's story.

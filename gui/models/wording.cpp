@@ -30,7 +30,7 @@ std::string describe_inject(const Event& event) {
   if (event.call == static_cast<std::uint16_t>(Cause::hold)) {
     return (event.detail & kReleases) != 0 ? "released" : "parked";
   }
-  return event.call == static_cast<std::uint16_t>(Cause::deadline) ? "clock moved to the deadline"
+  return event.call == static_cast<std::uint16_t>(Cause::deadline) ? "clock jumps"
          : (event.detail & kLandsAgain) != 0                       ? "cancel injected again"
                                                                    : "cancel injected";
 }
@@ -78,7 +78,7 @@ std::string describe_action(const Scene& scene, Side side, Slot slot) {
 QString shown(std::string_view text) { return QString::fromStdString(printable(text)); }
 
 QString shown_briefly(std::string_view text) {
-  static const QRegularExpression folders(R"((?<![^ \n])/[^ \n"]*/(?=[^ /\n"]+:\d))");
+  static const QRegularExpression folders(R"((?<![^ \n(])/[^ \n"]*/(?=[^ /\n"]+:\d))");
   return shown(text).remove(folders);
 }
 
@@ -101,7 +101,7 @@ std::string label_of(const Track& track, Slot slot) {
                  ? "ended"
                  : std::array{"returned", "cancelled", "failed"}.at(point.ref);
     case Mark::declared:
-      return short_name(track.names.functions.at(point.ref)->name);
+      return "returned";
     case Mark::inject:
       return describe_inject(track.event_at(slot));
     case Mark::timeout:
@@ -171,8 +171,7 @@ StackId stack_of(const Track& track, Slot slot) {
   if (point.mark == Mark::failure) {
     return event.value;
   }
-  const bool is_tasks =
-      run.lanes[point.lane].sort == LaneSort::task && point.mark != Mark::declared;
+  const bool is_tasks = run.lanes[point.lane].sort == LaneSort::task;
   // A run with detail tells where each call and transfer was made.
   for (EventIndex back = 0; !is_tasks && back <= std::min<EventIndex>(point.event, kFarthestSite);
        ++back) {

@@ -12,7 +12,7 @@ namespace {
 // All in pixels.
 constexpr double kCell = 4;
 constexpr double kRoomForGlyph = 6;
-constexpr double kRoomForLabel = 34;
+constexpr double kRoomForLabel = 50;
 constexpr double kSlotForArrows = 4;
 constexpr double kSlotForBytes = 1;
 constexpr double kTickSpacing = 130;
@@ -230,8 +230,10 @@ class Layout {
       return point;
     };
     for (int index = 0; const LeakPath& leak : scene_.leaks) {
-      list_.leaks.push_back(
-          {place(leak.from, x_of(0)), place(leak.to, pane_.plot.right()), index++, leak.did_harm});
+      const bool backwards = leak.breaks_promise();
+      list_.leaks.push_back({place(backwards ? leak.to : leak.from, x_of(0)),
+                             place(backwards ? leak.from : leak.to, pane_.plot.right()), index++,
+                             leak.did_harm});
     }
     for (int number = 1; const Beat& beat : scene_.beats) {
       if (beat.spot.slot != kNone) {

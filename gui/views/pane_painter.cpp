@@ -95,7 +95,7 @@ class PanePainter {
   }
 
   void paint_names() {
-    constexpr std::array kSorts{"task", "stream", "file", "object", "thread", ""};
+    constexpr std::array kSorts{"", "stream", "file", "object", "call", "", ""};
     const Selection& selection = session_.selection();
     const int selected = selection.side == pane_.side && selection.slot != kNone
                              ? pane_.rows->row_of(run_.points[selection.slot].lane)
@@ -113,7 +113,9 @@ class PanePainter {
         painter_.drawText(band(row, left, left + kIndent, pane_.row_height), Qt::AlignCenter,
                           entry.is_collapsed ? "▸" : "▾");
       }
-      const QString sort = kSorts.at(static_cast<std::size_t>(lane.sort));
+      const QString sort = lane.sort == LaneSort::task
+                               ? QString("task %1").arg(lane.id)
+                               : kSorts.at(static_cast<std::size_t>(lane.sort));
       const QString name = shown(lane.name).remove("<locals>.");
       const double sort_left = plot_.left() - 6 - painter_.fontMetrics().horizontalAdvance(sort);
       const bool has_room =

@@ -94,7 +94,8 @@ void StoryView::tell_beat(const Scene& scene, int number, const Beat& beat) {
   write(" ");
   const auto go_there = [this, slot = beat.spot.slot] { session_.select(kInjected, slot); };
   if (beat.sort == Beat::Sort::leak) {
-    write("Half done", {.bold = true, .follow = [this] { session_.select_leak(0); }});
+    write(account.kind == kind::kPublishAfterAck ? "Published" : "Half done",
+          {.bold = true, .follow = [this] { session_.select_leak(0); }});
     for (int leak = 0; leak < std::min(std::ssize(account.leaks), kMostLeaks); ++leak) {
       const Effect& effect = account.leaks[leak];
       paragraph(2, kUnderBadge);
@@ -106,7 +107,8 @@ void StoryView::tell_beat(const Scene& scene, int number, const Beat& beat) {
                   kUnderBadge);
     }
   } else if (beat.sort == Beat::Sort::harm) {
-    write("Then", {.bold = true, .follow = go_there});
+    write(account.kind == kind::kPublishAfterAck ? "Acknowledged" : "Then",
+          {.bold = true, .follow = go_there});
     for (const Step& use : account.ownership | std::views::drop(2)) {
       write_lines(fmt::format("{} at {}", use.what, use.site), kUnderBadge);
     }

@@ -157,7 +157,7 @@ std::optional<Judgement> judge_hold(const Timeline& injected, const Timeline& ba
       continue;
     }
     finding.leaks.push_back({one.resource, one.summary + ", once the task was released",
-                             Fate::leaked, one.task, one.at, std::nullopt, one.site});
+                             Fate::leaked, one.task, one.at, acknowledgment->ended, one.site});
   }
   judgement.kind = Judgement::Kind::harm;
   judgement.reason.clear();

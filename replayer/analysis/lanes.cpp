@@ -149,6 +149,15 @@ class Lanes::Builder {
     return entry->second;
   }
 
+  LaneId function_lane(const Function& function) {
+    const auto [entry, is_new] = function_lanes_.try_emplace(function.id);
+    if (is_new) {
+      entry->second = add_lane(LaneSort::function, function.id,
+                               std::hash<std::string>()(function.name), short_name(function.name));
+    }
+    return entry->second;
+  }
+
   LaneId program_lane() {
     return program_ != kNone ? program_ : program_ = add_lane(LaneSort::program, 0, 0, "program");
   }
@@ -311,7 +320,7 @@ class Lanes::Builder {
     }
     const OpenCall& call = open.mapped();
     if ((call.roles & kDeclared) != 0) {
-      add(actor() != kNone ? actor() : program_lane(), Mark::declared, call.function->id);
+      add(function_lane(*call.function), Mark::declared, actor());
     } else if ((call.roles & roles_of(Role::acquires, Role::consumes)) != 0) {
       add_to_object(call,
                     (call.roles & roles_of(Role::acquires)) != 0 ? Mark::acquire : Mark::take);
@@ -424,6 +433,7 @@ class Lanes::Builder {
   std::vector<LaneId>* running_ = &running_by_thread_[1];
   std::vector<State> states_;
   std::unordered_map<ResourceId, LaneId> resource_lanes_;
+  std::unordered_map<FunctionId, LaneId> function_lanes_;
   std::unordered_map<ThreadId, LaneId> thread_lanes_;
   std::unordered_map<std::string, LaneId> files_;
   std::unordered_map<CallId, OpenCall> open_calls_;

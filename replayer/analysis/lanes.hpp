@@ -16,11 +16,10 @@ inline constexpr std::uint32_t kNone = std::numeric_limits<std::uint32_t>::max()
 
 enum class Mark : std::uint8_t {
   // On the lane of a task or a thread, with what `ref` holds.
-  start,     // the stack that started it
-  resume,    // the slot that woke it
-  suspend,   // its stack
-  end,       // a TaskOutcome
-  declared,  // the function, which a contract says commits, publishes or the like
+  start,    // the stack that started it
+  resume,   // the slot that woke it
+  suspend,  // its stack
+  end,      // a TaskOutcome
   inject,
   timeout,
   failure,
@@ -38,6 +37,7 @@ enum class Mark : std::uint8_t {
   put,
   take,
   notify,
+  declared,  // a function returned that commits, rolls back, acknowledges or publishes
   output,
 };
 
@@ -56,7 +56,7 @@ struct Point {
   [[nodiscard]] bool moves_bytes() const { return mark >= Mark::send && mark <= Mark::write; }
 };
 
-enum class LaneSort : std::uint8_t { task, connection, file, object, thread, program };
+enum class LaneSort : std::uint8_t { task, connection, file, object, function, thread, program };
 
 struct Lane {
   LaneSort sort{};

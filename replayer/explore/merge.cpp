@@ -40,6 +40,11 @@ RunId last_run(const Exploration& exploration) {
 }
 
 Exploration merge(Exploration earlier, Exploration later, bool one_place) {
+  // A whole sweep has tried again all that is worth trying.
+  if (!one_place && later.shortfall.empty()) {
+    std::erase_if(earlier.verdicts,
+                  [](const Verdict& verdict) { return verdict.grade == Grade::inconclusive; });
+  }
   merge_verdicts(earlier.verdicts, std::move(later.verdicts));
   const auto count = std::ssize(earlier.findings);
   for (Finding& finding : later.findings) {

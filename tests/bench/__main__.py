@@ -10,7 +10,16 @@ from functools import partial
 from pathlib import Path
 
 from tests.bench.measure import Launch, median_seconds, peak_bytes
-from tests.support.commands import BINARY, SAMPLES, Argument, Halfdone, run, start
+from tests.support.commands import (
+    BINARY,
+    SAMPLES,
+    Argument,
+    Environment,
+    Halfdone,
+    finish,
+    run,
+    start,
+)
 from tools import environments
 
 WORKLOADS = Path(__file__).parent / "workloads"
@@ -70,6 +79,7 @@ class Bench:
         yield from self.growth()
         yield from self.analysis()
         yield self.exploring()
+        yield from self.window()
 
     def plain(self, workload: str, *arguments: Argument) -> Launch:
         command = [self.python, WORKLOADS / workload]
@@ -141,6 +151,39 @@ class Bench:
         yield Row(f"analysis of {events[0]:,} events", "", ms(seconds[0]))
         linear = goal("no faster than the events", growth <= more)
         yield Row(f"  {more:.2f}x the events", "", ms(seconds[1]), f"{growth:.2f}x", linear)
+
+    def window(self) -> Iterator[Row]:
+        """The GUI on ten million events, with ten thousand in the place of the plain run."""
+        measured = []
+        for tasks, rounds in [(100, 15), (10_000, 157)]:
+            finish(self.record("crowd.py", tasks, rounds)(), timeout=900).expect(0)
+            env: Environment = {
+                "QT_QPA_PLATFORM": "offscreen",
+                "XDG_CONFIG_HOME": self.halfdone.config,
+            }
+            measure = partial(
+                run, BINARY.with_name("bench_gui"), RECORDING, cwd=self.halfdone.cwd, env=env
+            )
+            runs = [map(float, measure().expect(0).stdout.split()) for _ in range(self.repeats)]
+            measured.append([statistics.median(column) for column in zip(*runs, strict=True)])
+        events, *times, memory = zip(*measured, strict=True)
+        yield Row("GUI: events", *(f"{count:,.0f}" for count in events))
+        names = ["first paint", "all loaded", "longest stall meanwhile"]
+        names += [
+            f"{move}: {which} frame" for move in ("zoom", "pan") for which in ("mean", "worst")
+        ]
+        for name, (few, many) in zip(names, times, strict=True):
+            has_goal = name == "first paint" or "mean" in name
+            verdict = goal("2x or less", many <= 2 * few) if has_goal else ""
+            yield Row(
+                f"  {name}",
+                f"{few * 1000:.1f} ms",
+                f"{many * 1000:.1f} ms",
+                f"{many / few:.2f}x",
+                verdict,
+            )
+        small = goal("under 500 MB", memory[1] < 500e6)
+        yield Row("  peak memory", mib(int(memory[0])), mib(int(memory[1])), "", small)
 
     def exploring(self) -> Row:
         sample = SAMPLES / "python/stale_reply/buggy.py"

@@ -61,7 +61,8 @@ int main(int count, char** words) {
   fmt::print("{} {} {} {}", session.scene()->tracks[0]->event_count, first_paint, loaded,
              longest_stall);
 
-  // From the whole run down to a few events, on each axis, with some panning at each scale.
+  // From the whole run down to a few events, with some panning at each scale: on each axis, among
+  // the tasks and then among the connections.
   std::vector<double> zooming;
   std::vector<double> panning;
   const auto time_frame = [&](std::vector<double>& frames, auto move) {
@@ -70,8 +71,10 @@ int main(int count, char** words) {
     window.timeline().repaint();
     frames.push_back(seconds() - start);
   };
-  for (const bool by_time : {false, true}) {
-    session.set_by_time(by_time);
+  for (const int pass : {0, 1, 2, 3}) {
+    session.set_by_time(pass % 2 == 1);
+    auto& lanes = *window.timeline().findChild<QScrollBar*>();
+    lanes.setValue(pass < 2 ? 0 : lanes.maximum());
     session.fit_all();
     while (session.view().last - session.view().first > 20) {
       time_frame(zooming, [&] { session.zoom(1.25, 0.4); });

@@ -21,7 +21,8 @@ PROGRAMS = {
             await asyncio.sleep(0.001)
             print("two", file=sys.stderr)
         async def main():
-            await asyncio.create_task(work(), name="<b>worker</b>")
+            work.__qualname__ = "<b>worker</b>"
+            await asyncio.create_task(work())
         asyncio.run(main())
     """,
     "long.py": """
@@ -50,7 +51,7 @@ def test_the_window_under_xvfb(halfdone, python, tmp_path_factory):
         raise Unavailable("Qt 6 and Xvfb are needed; ./dev test installs them")
     folder = halfdone.cwd
     write_files(folder, PROGRAMS | {"client.py": CLIENT})
-    for name in ("stale_reply", "pool_slot", "concurrent_reuse"):
+    for name in ("stale_reply", "lost_wakeup", "concurrent_reuse"):
         program = SAMPLES / "python" / name / "buggy.py"
         halfdone("explore", "-o", f"{name}.halfdone", "--", python, program).expect(1)
     halfdone("explore", "-o", "long.halfdone", "--op", "hold", "--", python, "long.py").expect(1)

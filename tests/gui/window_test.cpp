@@ -165,10 +165,6 @@ class WindowTest : public QObject {
       user.press(key);
       QCOMPARE(QApplication::focusWidget()->accessibleName(), name);
     }
-    const int lanes = user.timeline.pane(kBaseline).rows->count();
-    user.session.select(kBaseline, 0);
-    user.press("Space");
-    QVERIFY(user.timeline.pane(kBaseline).rows->count() < lanes);
     user.press("?");
     SAYS(user.answer("Close"), "C\nCancel here");
   }
@@ -212,17 +208,22 @@ class WindowTest : public QObject {
   }
 
   void a_hang_says_who_waits_and_a_reuse_who_owned() {
-    User user("pool_slot.halfdone");
+    User user("lost_wakeup.halfdone");
     SAYS(
         user.rows("Leaks").join('\n'),
-        R"((?s)State of .*before \| .*once cancelled \| .*Who waits for what.*task main waits at buggy.py)");
+        R"((?s)State of .*before \| .*once cancelled \| .*Who waits for what.*task main waits at .*buggy.py)");
     user.click_row("Leaks", "waiting");
     SAYS(user.status(), "task main waits at");
     user.window.workspace().open("concurrent_reuse.halfdone");
     user.wait();
     SAYS(user.rows("Leaks").join('\n'), "(?s)Ownership.*was created.*was abandoned.*step 3");
     user.click_row("Leaks", "step 1");
-    SAYS(user.marked_line(), "create_task|ensure_future");
+    SAYS(user.marked_line(), "create_task");
+    const int lanes = user.timeline.pane(kInjected).rows->count();
+    user.press("0");
+    user.press("Up");
+    user.press("Space");
+    QCOMPARE(user.timeline.pane(kInjected).rows->count(), lanes - 1);
   }
 
   void with_no_file_it_offers_a_command_and_then_says_what_was_tried() {
@@ -241,19 +242,19 @@ class WindowTest : public QObject {
     {
       User user;
       QMimeData data;
-      data.setUrls({QUrl::fromLocalFile(QFileInfo("pool_slot.halfdone").absoluteFilePath())});
+      data.setUrls({QUrl::fromLocalFile(QFileInfo("lost_wakeup.halfdone").absoluteFilePath())});
       QDragEnterEvent enter({400, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
       QDropEvent drop({400, 300}, Qt::CopyAction, &data, Qt::LeftButton, {});
       QApplication::sendEvent(user.window.windowHandle(), &enter);
       QApplication::sendEvent(user.window.windowHandle(), &drop);
       user.wait();
-      SAYS(user.read("Story"), "leaked-resource");
+      SAYS(user.read("Story"), "lost-wakeup");
       user.window.addDockWidget(Qt::RightDockWidgetArea,
                                 user.window.findChild<QDockWidget*>("Story"));
       user.window.close();
     }
     User user;
-    SAYS(user.read("Welcome"), "Recent\npool_slot.halfdone");
+    SAYS(user.read("Welcome"), "Recent\nlost_wakeup.halfdone");
     user.window.workspace().open("stale_reply.halfdone");
     user.wait();
     QCOMPARE(user.window.dockWidgetArea(user.window.findChild<QDockWidget*>("Story")),
