@@ -222,6 +222,7 @@ template <> inline constexpr auto kFields<Exploration> = std::tuple{
     Field{"requirements", &Exploration::requirements},
     Field{"remarks", &Exploration::remarks},
     Field{"kept", &Exploration::kept},
+    Field{"partial", &Exploration::partial},
 };
 
 template <> inline constexpr auto kFields<SourceLine> = std::tuple{

@@ -250,6 +250,7 @@ struct Exploration {
   std::vector<Requirement> requirements;
   std::vector<std::string> remarks;
   std::vector<Finding> kept;
+  bool partial = false;
   bool operator==(const Exploration&) const = default;
 };
 

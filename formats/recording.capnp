@@ -486,6 +486,7 @@ struct Exploration {
   remarks @6 :List(Bytes);
   kept @7 :List(Finding);
   # Runs that were asked for, and are no finding's witness. A clean one has no kind.
+  partial @8 :Bool;  # Only chosen boundaries were tried.
 }
 
 struct Boundary {

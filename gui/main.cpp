@@ -30,7 +30,8 @@ void exit_if_fatal(QtMsgType type, const QMessageLogContext& /*context*/, const 
   }
 }
 
-int take_screenshot(const QString& file, const QString& picture, const QString& size) {
+int take_screenshot(const std::filesystem::path& file, const QString& picture,
+                    const QString& size) {
   const auto sides = QRegularExpression(R"(^([1-9]\d{2,3})[xX]([1-9]\d{2,3})$)").match(size);
   if (!sides.hasMatch()) {
     return fail("--size: '" + size + "' is not a size such as 1920x1080, from 100 to 9999 a side");
@@ -46,7 +47,7 @@ int take_screenshot(const QString& file, const QString& picture, const QString& 
   QObject::connect(&window.session(), &Session::failed, [&](const QString& text) { why = text; });
   window.resize(sides.captured(1).toInt(), sides.captured(2).toInt());
   window.show();
-  if (!file.isEmpty()) {
+  if (!file.empty()) {
     window.workspace().open(file);
   }
   while (window.session().is_loading()) {
@@ -79,11 +80,11 @@ int run(std::span<char*> words) {
   apply_theme(word(4).isEmpty() && word(2).isEmpty() ? QSettings().value("theme").toString()
                                                      : word(4));
   if (!word(2).isEmpty()) {
-    return take_screenshot(word(1), word(2), word(3));
+    return take_screenshot(words[1], word(2), word(3));
   }
   MainWindow window;
   if (!word(1).isEmpty()) {
-    window.workspace().open(word(1));
+    window.workspace().open(words[1]);
   }
   window.show();
   return QApplication::exec();

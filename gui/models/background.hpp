@@ -11,9 +11,10 @@ namespace halfdone::gui {
 // Runs `work` on another thread. Its result or its error comes back on the window's, unless by then
 // `owner` has gone or `stop` is set.
 template <typename Work, typename Done, typename Failed>
-void in_background(QObject* owner, const Stop& stop, Work work, Done done, Failed failed) {
+void in_background(QObject* owner, const Stop& stop, const Work& work, const Done& done,
+                   const Failed& failed) {
   QThreadPool::globalInstance()->start([=, guard = QPointer(owner)] {
-    const auto deliver = [&](auto then) {
+    const auto deliver = [&](const auto& then) {
       QMetaObject::invokeMethod(
           QCoreApplication::instance(),
           [=] {

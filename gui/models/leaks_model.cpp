@@ -116,7 +116,8 @@ void LeaksModel::add_boundary(Slot slot) {
   section = add_section("Injections here");
   const Tried* tried = scene.tried_at(slot);
   if (tried == nullptr) {
-    add_row(section, "", "none yet: press C to cancel here");
+    add_row(section, "",
+            scene.recording->has_passed() ? "none yet: press C to cancel here" : "none");
     return;
   }
   for (const Verdict* verdict : tried->verdicts) {

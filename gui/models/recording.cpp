@@ -1,5 +1,8 @@
 #include "gui/models/recording.hpp"
 
+#include <fcntl.h>
+#include <fmt/core.h>
+
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/runs/relaunch.hpp"
 
@@ -15,6 +18,7 @@ std::pair<ProcessId, EventIndex> place_of(const Tried& one) {
 Recording::Recording(const std::filesystem::path& file)
     : path(file),
       reader(file),
+      descriptor(checked(open(file.c_str(), O_RDONLY | O_CLOEXEC), "cannot open " + file.string())),
       baseline(RecordedRun::outline(reader, 0)),
       sources(reader.sources()) {
   if (auto found = reader.exploration()) {
@@ -116,6 +120,17 @@ const Verdict* Recording::verdict(std::string_view injection) const {
 const Timeline* Recording::names_of(ProcessId process) const {
   const auto found = names_.find(process);
   return found != names_.end() ? &found->second : nullptr;
+}
+
+std::size_t Recording::choice_of(RunId injected, ProcessId process) const {
+  const auto found = std::ranges::find_if(choices, [&](const Choice& choice) {
+    return choice.injected() == injected && choice.process == process;
+  });
+  return found != choices.end() ? found - choices.begin() : 0;
+}
+
+std::string Recording::lasting_path() const {
+  return fmt::format("/proc/{}/fd/{}", getpid(), descriptor.get());
 }
 
 std::optional<std::size_t> Recording::choice_for(std::string_view injection) const {

@@ -3,6 +3,7 @@
 #include <filesystem>
 #include <map>
 
+#include "recorder/launch/descriptor.hpp"
 #include "replayer/analysis/timeline.hpp"
 
 namespace halfdone::gui {
@@ -12,6 +13,8 @@ struct Choice {
   ProcessId process = 0;
   const Finding* account = nullptr;  // of the injected run
   std::size_t number = 0;            // if that is a finding
+
+  [[nodiscard]] RunId injected() const { return account != nullptr ? account->witness : 0; }
 };
 
 // A boundary with the verdicts of its injections.
@@ -38,10 +41,17 @@ class Recording {
 
   // The choice whose run has this injection, or else the finding that it shows.
   [[nodiscard]] std::optional<std::size_t> choice_for(std::string_view injection) const;
+  [[nodiscard]] std::size_t choice_of(RunId injected, ProcessId process) const;
+  [[nodiscard]] bool has_passed() const {
+    return baseline.run.ending == Ending{Ending::How::exited, 0};
+  }
+  // Leads to this very file, even once it has been replaced or removed.
+  [[nodiscard]] std::string lasting_path() const;
   [[nodiscard]] const std::string& directory() const { return baseline.run.command.directory; }
 
   std::filesystem::path path;
   Reader reader;
+  Descriptor descriptor;
   RecordedRun baseline;
   bool is_explored = false;
   Exploration exploration;

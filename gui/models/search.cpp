@@ -27,7 +27,7 @@ class Searcher {
 
  private:
   [[nodiscard]] bool is_in(std::string_view bytes) const {
-    return QString::fromUtf8(bytes.data(), std::ssize(bytes)).contains(text_, Qt::CaseInsensitive);
+    return QString::fromUtf8(QByteArrayView(bytes)).contains(text_, Qt::CaseInsensitive);
   }
 
   bool is_in_stack(StackId stack) {

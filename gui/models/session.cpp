@@ -18,17 +18,24 @@ Session::~Session() {
   renew(loading_);
 }
 
-void Session::open(const std::filesystem::path& file, const std::function<void()>& then) {
+void Session::open(const std::filesystem::path& file, const std::function<void()>& then,
+                   bool adds) {
   is_opening_ = true;
   Q_EMIT loading_changed();
   in_background(
       this, renew(opening_), [file] { return std::make_shared<const Recording>(file); },
-      [this, then](const std::shared_ptr<const Recording>& opened) {
+      [this, then, adds](const std::shared_ptr<const Recording>& opened) {
         is_opening_ = false;
+        remember();
+        // Gathering calls from a replay numbers the events anew.
+        if (adds && opened->baseline.run.survey == recording_->baseline.run.survey) {
+          carry_visits_over(*opened);
+        } else {
+          past_.clear();
+        }
         recording_ = opened;
         scene_.reset();
         selection_ = {};
-        past_.clear();
         future_.clear();
         then ? then() : choose(0);
         Q_EMIT recording_changed();
@@ -276,6 +283,13 @@ void Session::remember() {
     past_.erase(past_.begin(),
                 past_.end() - std::min<std::ptrdiff_t>(std::ssize(past_), kMostVisits));
     future_.clear();
+  }
+}
+
+void Session::carry_visits_over(const Recording& to) {
+  for (Visit& each : past_) {
+    const Choice& choice = recording_->choices[each.choice];
+    each.choice = to.choice_of(choice.injected(), choice.process);
   }
 }
 

@@ -26,12 +26,15 @@ class Session : public QObject {
 
   // What is open stays so if the file is bad. `then` runs once the new one is; by default it shows
   // the first choice.
-  void open(const std::filesystem::path& file, const std::function<void()>& then = {});
+  // One that `adds` to the open recording keeps the way back.
+  void open(const std::filesystem::path& file, const std::function<void()>& then = {},
+            bool adds = false);
   void choose(std::size_t choice, const std::optional<Selection>& selection = {});
 
   [[nodiscard]] const std::shared_ptr<const Recording>& recording() const { return recording_; }
   [[nodiscard]] const Scene* scene() const { return scene_.get(); }
   [[nodiscard]] const std::shared_ptr<const Scene>& shared_scene() const { return scene_; }
+  [[nodiscard]] bool is_opening() const { return is_opening_; }
   [[nodiscard]] bool is_loading() const { return is_opening_ || is_loading_; }
 
   [[nodiscard]] const Selection& selection() const { return selection_; }
@@ -93,6 +96,7 @@ class Session : public QObject {
   void complete(const std::shared_ptr<const Scene>& scene);
   void fail(const QString& why);
   void remember();
+  void carry_visits_over(const Recording& to);
   void set_selection(Selection selection, bool reveal);
   [[nodiscard]] Selection opening_selection() const;
   [[nodiscard]] std::optional<Outlook> outlook() const;

@@ -81,12 +81,10 @@ std::string SweepModel::site_text(const Site& site, int column) {
     case kWhere:
       return site.place;
     case kVerdict:
-      return std::string(name_of(worst));
-    case kHow:
       return fmt::format(
-          "{} of {}",
+          "{} {}/{}", name_of(worst),
           std::ranges::count(site.items, worst, [](const Item& one) { return one.verdict->grade; }),
-          count_of(site.items.size(), "injection"));
+          site.items.size());
     case kWhy:
       return site.code;
     default:
@@ -97,11 +95,11 @@ std::string SweepModel::site_text(const Site& site, int column) {
 std::string SweepModel::item_text(const Item& item, int column) const {
   const Boundary* boundary = item.boundary;
   switch (column) {
-    case kWhere:
+    case kId:
       return item.verdict->injection.id;
     case kVerdict:
       return std::string(name_of(item.verdict->grade));
-    case kHow:
+    case kWhere:
       return describe_injection(item.verdict->injection);
     case kWhy:
       return describe_verdict(*recording_, *item.verdict);
@@ -141,8 +139,8 @@ QVariant SweepModel::data(const QModelIndex& index, int role) const {
 }
 
 QVariant SweepModel::headerData(int section, Qt::Orientation orientation, int role) const {
-  constexpr std::array kTitles{"Site and injection",      "Verdict",  "How",
-                               "Code, finding or reason", "Boundary", "Task"};
+  constexpr std::array kTitles{"Site and injection", "Verdict", "Code, finding or reason", "Id",
+                               "Boundary",           "Task"};
   return orientation == Qt::Horizontal && role == Qt::DisplayRole && section >= 0 &&
                  section < kColumns
              ? kTitles.at(section)

@@ -15,7 +15,7 @@ enum ItemRole : int {         // NOLINT(performance-enum-size)
 // Each injection, under the line of source that its boundary is at.
 class SweepModel : public QAbstractItemModel {
  public:
-  enum Column : std::uint8_t { kWhere, kVerdict, kHow, kWhy, kBoundary, kTask, kColumns };
+  enum Column : std::uint8_t { kWhere, kVerdict, kWhy, kId, kBoundary, kTask, kColumns };
 
   struct Item {
     const Verdict* verdict;

@@ -56,6 +56,15 @@ QString BytesView::follow_selection() {
 void BytesView::show_as_hex(bool hex) {
   hex_ = hex;
   recompose();
+  scroll_to_centre();
+}
+
+void BytesView::resizeEvent(QResizeEvent* event) {
+  Page::resizeEvent(event);
+  scroll_to_centre();
+}
+
+void BytesView::scroll_to_centre() {
   QTimer::singleShot(0, this, [this] {
     const QRectF place =
         document()->documentLayout()->blockBoundingRect(document()->findBlock(centre_position_));
@@ -132,9 +141,8 @@ void BytesView::write_transfer(Slot slot) {
   if (has_data) {
     const Event event = track.event_at(slot);
     const std::string_view all = event.data.substr(0, event.value);
-    const QByteArray bytes(
-        all.data(),
-        std::min(std::ssize(all), std::ptrdiff_t{slot == centre_ ? kMostOfSelected : kMostBytes}));
+    const QByteArray bytes =
+        QByteArrayView(all.substr(0, slot == centre_ ? kMostOfSelected : kMostBytes)).toByteArray();
     QTextCharFormat format = format_of({.code = true});
     format.setBackground(theme().tint(colour, 0.16F));
     if (fault != nullptr) {

@@ -14,8 +14,12 @@ class BytesView : public Page {
   QString follow_selection();
   void show_as_hex(bool hex);
 
+ protected:
+  void resizeEvent(QResizeEvent* event) override;
+
  private:
   void compose() override;
+  void scroll_to_centre();
   void write_transfer(Slot slot);
   [[nodiscard]] const char* fault_of(const Point& point) const;
 

@@ -50,6 +50,7 @@ LeaksView::LeaksView(Session& session, const std::function<void()>& show_or_run)
   tree_->setIndentation(8);
   tree_->setRootIsDecorated(false);
   tree_->setWordWrap(true);
+  tree_->setMinimumWidth(32 * fontMetrics().horizontalAdvance('x'));
   tree_->setVerticalScrollMode(QAbstractItemView::ScrollPerPixel);
   tree_->header()->setStretchLastSection(false);
   tree_->header()->setSectionResizeMode(QHeaderView::ResizeToContents);

@@ -9,6 +9,7 @@
 #include <QMenuBar>
 #include <QMimeData>
 #include <QProgressBar>
+#include <QScreen>
 #include <QSettings>
 #include <QStackedWidget>
 #include <QStatusBar>
@@ -29,6 +30,7 @@ namespace halfdone::gui {
 namespace {
 
 enum Dock : std::uint8_t { kStory, kLeaks, kSweep, kSource, kOutput };
+constexpr QSize kFrame(16, 64);  // more than a window manager adds
 constexpr int kMessageMs = 6000;
 
 }  // namespace
@@ -54,7 +56,7 @@ MainWindow::MainWindow()
   add_tool_bar();
   add_status_bar();
   if (!restoreGeometry(QSettings().value("geometry").toByteArray())) {
-    resize(1366, 768);
+    resize(QSize(1366, 768).boundedTo(screen()->availableSize() - kFrame));
   }
   connect(&session_, &Session::recording_changed, this, &MainWindow::take_recording);
   connect(&session_, &Session::scene_changed, this, &MainWindow::refresh);
@@ -130,7 +132,7 @@ void MainWindow::add_status_bar() {
     statusBar()->addPermanentWidget(part);
     part->hide();
     connect(&workspace_, &Workspace::changed, part,
-            [this, part] { part->setVisible(workspace_.is_busy()); });
+            [this, part] { part->setVisible(workspace_.is_running()); });
   }
   connect(&workspace_, &Workspace::progressed, this,
           [this, doing](int done, int planned, const QString& text) {
@@ -207,7 +209,7 @@ void MainWindow::search() {
 }
 
 void MainWindow::closeEvent(QCloseEvent* event) {
-  if (workspace_.is_modified() && !may_close_) {
+  if (workspace_.has_unsaved_work() && !may_close_) {
     event->ignore();
     workspace_.after_saving([this] {
       may_close_ = true;

@@ -35,7 +35,6 @@ class MainWindow : public QMainWindow {
     scene,
     account,
     runnable,
-    boundary,
     job,
     past,
     future,

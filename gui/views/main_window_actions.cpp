@@ -40,15 +40,13 @@ bool MainWindow::has(Needs needs) const {
     case Needs::idleness:
       return !workspace_.is_busy();
     case Needs::job:
-      return workspace_.is_busy();
+      return workspace_.is_running();
     case Needs::scene:
       return scene != nullptr;
     case Needs::account:
       return scene != nullptr && scene->account() != nullptr;
     case Needs::runnable:
-      return scene != nullptr && !workspace_.is_busy();
-    case Needs::boundary:
-      return has(Needs::runnable) && session_.selected_boundary() != kNone;
+      return scene != nullptr && !workspace_.is_busy() && scene->recording->has_passed();
     case Needs::findings:
       return scene != nullptr && !scene->recording->exploration.findings.empty();
     default:
@@ -122,7 +120,7 @@ void MainWindow::add_view_menu() {
   connect(timeline_, &TimelineView::lanes_changed, lanes,
           [this, lanes] { lanes->setChecked(timeline_->shows_all_lanes()); });
   menu->addSeparator();
-  add(menu, "Timeline", {{"0"}, {"Alt+0"}}, Needs::scene, [this] {
+  add(menu, "Timeline", {{"Esc"}, {"0"}, {"Alt+0"}}, Needs::scene, [this] {
     activateWindow();
     timeline_->setFocus();
   });
@@ -168,10 +166,11 @@ void MainWindow::add_go_menu() {
 
 void MainWindow::add_run_menu() {
   QMenu* menu = menuBar()->addMenu("&Run");
-  add(menu, "&Cancel here", {{"C"}}, Needs::boundary, [this] {
+  add(menu, "&Cancel here", {{"C"}}, Needs::runnable, [this] {
     workspace_.cancel_here();
   })->setToolTip("Run again, cancelling at the selected boundary (C)");
   add(menu, "Explore &all", {{"Ctrl+R"}}, Needs::runnable, [this] { workspace_.explore_all(); });
+  add(menu, "Explore e&xhaustively", {}, Needs::runnable, [this] { workspace_.explore_all(true); });
   add(menu, "&Stop", {{"Ctrl+."}}, Needs::job, [this] { workspace_.stop(); });
   add(menuBar()->addMenu("&Help"), "&Keys", {{"?"}, {"F1"}}, Needs::nothing, [this] {
     QList<QAction*> all;
@@ -205,11 +204,6 @@ void MainWindow::add_tool_bar() {
   search_->setAccessibleName("Search");
   search_->setPlaceholderText("Search bytes, code, names, ids  ( / )");
   search_->setMaximumWidth(40 * fontMetrics().horizontalAdvance('x'));
-  auto* leave = new QAction(search_);
-  leave->setShortcut(Qt::Key_Escape);
-  leave->setShortcutContext(Qt::WidgetShortcut);
-  connect(leave, &QAction::triggered, timeline_, qOverload<>(&QWidget::setFocus));
-  search_->QWidget::addAction(leave);
   tool_bar_->addWidget(search_);
   timeline_->setContextMenuPolicy(Qt::ActionsContextMenu);
   add_all(timeline_, {"Cancel here", "Fit the story", "Fit the whole run",

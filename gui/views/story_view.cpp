@@ -58,19 +58,22 @@ void StoryView::write_place(std::string_view place, const std::function<void()>&
 
 void StoryView::tell_account(const Scene& scene, const Finding& account) {
   paragraph(8);
-  write(account.kind.empty() ? "This cancellation did no harm."
-                             : shown(kind::describe(account.kind).gist),
-        {.bold = true, .scale = kTitleScale});
+  write(shown(gist_of(account)), {.bold = true, .scale = kTitleScale});
   paragraph(3);
   write(shown(name_of(account.grade)), {.colour = theme().of(account.grade), .bold = true});
   const Verdict* verdict = scene.recording->verdict(account.injection.id);
-  const std::string detail =
-      account.kind.empty()
-          ? (verdict != nullptr && !verdict->reason.empty() ? ": " + verdict->reason
-                                                            : ": it settled with no leak")
-          : fmt::format(" {}, shown by {} of {}", account.kind, account.shownBy.size(),
-                        count_of(scene.recording->exploration.verdicts.size(), "injection"));
-  write(shown(detail), {.colour = theme().faint});
+  if (account.kind.empty()) {
+    write(shown(verdict != nullptr && !verdict->reason.empty() ? ", since " + verdict->reason
+                                                               : ": it settled with no leak"));
+  } else {
+    const bool is_finding = scene.recording->choices[scene.choice].number != 0;
+    write(
+        shown(is_finding
+                  ? fmt::format(" {}, shown by {} of {}", account.kind, account.shownBy.size(),
+                                count_of(scene.recording->exploration.verdicts.size(), "injection"))
+                  : " " + account.kind),
+        {.colour = theme().faint});
+  }
   for (int number = 1; const Beat& beat : scene.beats) {
     tell_beat(scene, number++, beat);
   }
@@ -137,6 +140,7 @@ void StoryView::tell_baseline(const Scene& scene) {
   write(!recording.is_explored          ? (track.run().injection ? "One run with an injection."
                                                                  : "Nothing has been injected yet.")
         : !exploration.findings.empty() ? "The run with no injection."
+        : exploration.partial           ? "No finding at the boundaries that were tried."
         : is_full_answer(exploration)   ? "No finding."
                                         : "No finding, but no full answer.",
         {.bold = true, .scale = kTitleScale});
@@ -157,7 +161,10 @@ void StoryView::tell_baseline(const Scene& scene) {
              session_.select(kBaseline, slot);
            }});
   }
-  if (track.run().ending == Ending{Ending::How::exited, 0} && track.names.process().tasks > 0) {
+  if (!recording.has_passed()) {
+    paragraph(10);
+    write("Only a run that passes can have cancellations injected.");
+  } else if (track.names.process().tasks > 0) {
     paragraph(10);
     write("Select a boundary and press C to cancel there, or ");
     write("explore all of them", {.follow = explore_all_});

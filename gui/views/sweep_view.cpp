@@ -56,15 +56,13 @@ SweepView::SweepView(Session& session, const std::function<void()>& show_or_run)
   tree_->setItemDelegate(new GradeDelegate(tree_));
   tree_->setUniformRowHeights(true);
   tree_->setFrameShape(QFrame::NoFrame);
-  tree_->setTextElideMode(Qt::ElideMiddle);
   tree_->setIndentation(14);
   tree_->setSortingEnabled(true);
   tree_->sortByColumn(SweepModel::kVerdict, Qt::DescendingOrder);
-  tree_->header()->setStretchLastSection(false);
-  tree_->header()->setSectionResizeMode(SweepModel::kWhy, QHeaderView::Stretch);
   for (const auto& [column, letters] : {std::pair(SweepModel::kWhere, 22),
-                                        {SweepModel::kVerdict, 15},
-                                        {SweepModel::kHow, 20},
+                                        {SweepModel::kVerdict, 18},
+                                        {SweepModel::kWhy, 60},
+                                        {SweepModel::kId, 18},
                                         {SweepModel::kBoundary, 10},
                                         {SweepModel::kTask, 10}}) {
     tree_->setColumnWidth(column, letters * fontMetrics().horizontalAdvance('x'));
@@ -83,7 +81,7 @@ SweepView::SweepView(Session& session, const std::function<void()>& show_or_run)
   }
   auto* order = new QComboBox;
   order->setAccessibleName("Sort");
-  for (const char* name : {"site", "verdict", "how", "reason", "boundary", "task"}) {
+  for (const char* name : {"site", "verdict", "reason", "id", "boundary", "task"}) {
     order->addItem(QString("by ") + name);
   }
   order->setCurrentIndex(SweepModel::kVerdict);

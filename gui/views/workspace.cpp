@@ -47,6 +47,7 @@ QStringList Workspace::recent_files() {
 
 void Workspace::adopt(const QString& file) {
   file_ = file;
+  file_time_ = QFileInfo(file).lastModified();
   is_modified_ = false;
   saved_findings_ = session_.recording()->exploration.findings.size();
   QStringList recent = recent_files();
@@ -56,13 +57,15 @@ void Workspace::adopt(const QString& file) {
   Q_EMIT changed();
 }
 
-void Workspace::open(const QString& file) {
+void Workspace::open(const QString& file) { open(path_of(file)); }
+
+void Workspace::open(const std::filesystem::path& file) {
   after_saving([this, file] {
-    session_.open(path_of(file), [this, file] {
-      result_.clear();  // what is still running belongs to the recording before
-      stop();
+    result_.clear();  // what is still running belongs to the recording before
+    stop();
+    session_.open(file, [this, file] {
       consent_ = {};
-      adopt(file);
+      adopt(name_of_path(file));
       session_.choose(0);
     });
   });
@@ -74,36 +77,49 @@ void Workspace::ask_to_open() {
 }
 
 void Workspace::after_saving(const std::function<void()>& then) {
-  if (!is_modified_) {
+  if (job_.is_running()) {
+    ask(window_,
+        is_modified_ ? "Runs are still being made, and earlier ones are not saved."
+                     : "Runs are still being made.",
+        {}, {{"&Stop, and look at them", [this] { stop(); }}, {"&Discard", then}});
+  } else if (is_modified_) {
+    ask(window_, "This recording has runs that are not saved.", {},
+        {{"&Save", [this, then] { save(false, then); }}, {"&Discard", then}});
+  } else {
     then();
-    return;
   }
-  ask(window_, "This recording has runs that are not saved.", {},
-      {{"&Save", [this, then] { save(false, then); }}, {"&Discard", then}});
 }
 
 void Workspace::save(bool choose_name, const std::function<void()>& then) {
-  const auto save_to = [this, then](const QString& file) {
-    try {
-      write_to(file);
-    } catch (const std::exception& error) {
-      tell(window_, "The recording was not saved.", shown(error.what()));
-      return;
-    }
-    adopt(file);
-    Q_EMIT reported("Saved to " + file);
-    if (then) {
-      then();
-    }
-  };
-  choose_name || file_.isEmpty()
-      ? ask_for_file(window_, true, file_.isEmpty() ? "recording.halfdone" : file_, save_to)
-      : save_to(file_);
+  if (choose_name || file_.isEmpty()) {
+    ask_for_file(window_, true, file_.isEmpty() ? "recording.halfdone" : file_,
+                 [this, then](const QString& file) { save_to(file, then); });
+  } else if (QFileInfo::exists(file_) && QFileInfo(file_).lastModified() != file_time_) {
+    ask(window_, file_ + " has been replaced since it was opened.", {},
+        {{"Save &as…", [this, then] { save(true, then); }},
+         {"&Overwrite it", [this, then] { save_to(file_, then); }}});
+  } else {
+    save_to(file_, then);
+  }
+}
+
+void Workspace::save_to(const QString& file, const std::function<void()>& then) {
+  try {
+    write_to(file);
+  } catch (const std::exception& error) {
+    tell(window_, "The recording was not saved.", shown(error.what()));
+    return;
+  }
+  adopt(file);
+  Q_EMIT reported("Saved to " + file);
+  if (then) {
+    then();
+  }
 }
 
 void Workspace::write_to(const QString& file) {
   require_replaceable(path_of(file));
-  QFile from(name_of_path(session_.recording()->path));
+  QFile from(name_of_path(session_.recording()->lasting_path()));
   QSaveFile to(file);
   const auto require = [](bool done, const QFileDevice& device) {
     if (!done) {
@@ -132,15 +148,19 @@ void Workspace::explore_command() {
   });
 }
 
-void Workspace::explore_all() {
+void Workspace::explore_all(bool exhaustive) {
   if (!is_busy()) {
     aimed_at_.clear();
-    run_with_consent({});
+    run_with_consent(exhaustive ? QStringList{"--exhaustive"} : QStringList());
   }
 }
 
 void Workspace::cancel_here() {
   const Slot boundary = session_.selected_boundary();
+  if (boundary == kNone) {
+    Q_EMIT reported(
+        "First select a boundary of the baseline: click a circle or a diamond, or press . or ,");
+  }
   if (boundary == kNone || is_busy()) {
     return;
   }
@@ -162,7 +182,7 @@ void Workspace::show_or_run() {
                                                                          : cancel_here();
 }
 
-// Both checks read the whole file.
+// The checks read the whole file.
 void Workspace::run_with_consent(const QStringList& arguments) {
   is_preparing_ = true;
   Q_EMIT changed();
@@ -174,13 +194,14 @@ void Workspace::run_with_consent(const QStringList& arguments) {
   in_background(
       this, renew(preparing_),
       [recording = session_.recording()] {
-        return std::pair(
-            recording->reader.sealed_by(user_key()),
-            shown(fmt::format("{}", fmt::join(find_peers(recording->baseline).outside, "\n"))));
+        return Checks{
+            recording, recording->reader.sealed_by(user_key()),
+            shown(fmt::format("{}", fmt::join(find_peers(recording->baseline).outside, "\n"))),
+            shown(changed_source(recording->sources).value_or(""))};
       },
-      [=, this](const std::pair<bool, QString>& facts) {
+      [=, this](const Checks& checks) {
         done();
-        ask_consent(arguments, facts.first, facts.second);
+        ask_consent(arguments, checks);
       },
       [=, this](const QString& why) {
         done();
@@ -188,30 +209,49 @@ void Workspace::run_with_consent(const QStringList& arguments) {
       });
 }
 
-void Workspace::ask_consent(const QStringList& arguments, bool is_own, const QString& peers) {
-  const Recording& recording = *session_.recording();
-  const auto agree = [=, this](bool Consent::* what) {
+void Workspace::ask_consent(const QStringList& arguments, const Checks& checks) {
+  const Recording& recording = *checks.recording;
+  const auto if_still_open = [=, this](const std::function<void()>& then) {
     return [=, this] {
-      consent_.*what = true;
-      ask_consent(arguments, is_own, peers);
+      if (checks.recording == session_.recording() && !is_busy()) {
+        then();
+      }
     };
   };
-  if (!is_own && !consent_.to_run) {
+  const auto agree = [&](bool Consent::* what) {
+    return if_still_open([=, this] {
+      consent_.*what = true;
+      ask_consent(arguments, checks);
+    });
+  };
+  QStringList given{consent_.to_reach_peers ? "--live" : "--offline",
+                    name_of_path(recording.lasting_path())};
+  if (consent_.to_run) {
+    given << "--trust";
+  }
+  if (!checks.is_own && !consent_.to_run) {
     ask(window_, "This recording was not made by you. Running it executes this, with your rights:",
         shown(describe_launch(command_here(recording.baseline.run.command),
                               variables_of(recording.baseline))),
         {{"&Run it", agree(&Consent::to_run)}});
-  } else if (!peers.isEmpty() && !consent_.to_reach_peers) {
+  } else if (!checks.peers.isEmpty() && !consent_.to_reach_peers) {
     ask(window_,
         "The program talks to these. Run it again against them, cancelling its requests half way?",
-        peers, {{"&Run it", agree(&Consent::to_reach_peers)}});
+        checks.peers, {{"&Run it", agree(&Consent::to_reach_peers)}});
+  } else if (!checks.changed_source.isEmpty()) {
+    const auto afresh = if_still_open([=, this] {
+      adds_ = false;
+      aimed_at_.clear();
+      start(QStringList{"--afresh"} + given);
+    });
+    ask(window_,
+        checks.changed_source +
+            " has changed since this was recorded, so its boundaries no longer hold. Record and "
+            "explore the command afresh?",
+        {}, {{"&Explore afresh", [this, afresh] { after_saving(afresh); }}});
   } else {
     adds_ = true;
-    // The file may have changed since it was opened, so halfdone is told only what the user has
-    // agreed to.
-    start(arguments + (consent_.to_run ? QStringList{"--trust"} : QStringList()) +
-          QStringList{"--add", consent_.to_reach_peers ? "--live" : "--offline",
-                      QFileInfo(name_of_path(recording.path)).absoluteFilePath()});
+    start(arguments + QStringList{"--add"} + given);
   }
 }
 
@@ -223,6 +263,7 @@ void Workspace::start(const QStringList& arguments, const QString& folder) {
     tell(window_, "There is no folder for the new runs.", scratch_->errorString());
     return;
   }
+  was_stopped_ = false;
   result_ = scratch_->filePath(QString("%1.halfdone").arg(++results_));
   job_.start(QStringList{"-o", result_} + arguments, folder);
   Q_EMIT changed();
@@ -232,6 +273,7 @@ void Workspace::start(const QStringList& arguments, const QString& folder) {
 void Workspace::stop() {
   renew(preparing_);
   is_preparing_ = false;
+  was_stopped_ = true;
   job_.stop();
   Q_EMIT changed();
 }
@@ -242,44 +284,56 @@ void Workspace::take_result(bool has_result, const QString& said) {
     return;
   }
   if (!has_result) {
-    said.isEmpty() ? Q_EMIT reported("Stopped") : tell(window_, "Nothing was run.", said);
+    was_stopped_ ? Q_EMIT reported("Stopped") : tell(window_, "Nothing was run.", said);
     return;
   }
-  session_.open(path_of(result_), [this, said, before = session_.recording()] {
-    if (before && name_of_path(before->path).startsWith(scratch_->path() + '/')) {
-      QFile::remove(name_of_path(before->path));
-    }
-    is_modified_ = true;
-    if (!adds_) {
-      file_.clear();
-      consent_ = {};
-      saved_findings_ = 0;
-    }
-    Q_EMIT changed();
-    show_result(adds_ ? before : nullptr, said);
-  });
+  session_.open(
+      path_of(result_),
+      [this, said, before = session_.recording()] {
+        if (before && name_of_path(before->path).startsWith(scratch_->path() + '/')) {
+          QFile::remove(name_of_path(before->path));
+        }
+        const Exploration& now = session_.recording()->exploration;
+        is_modified_ = adds_ ? is_modified_ || now != before->exploration : !now.verdicts.empty();
+        if (!adds_) {
+          file_.clear();
+          consent_ = {};
+          saved_findings_ = 0;
+        }
+        Q_EMIT changed();
+        show_result(adds_ ? before : nullptr, said);
+      },
+      adds_);
 }
 
 void Workspace::show_result(const std::shared_ptr<const Recording>& before, const QString& said) {
   const Recording& now = *session_.recording();
   const RunId known = before ? last_run(before->exploration) : 0;
-  const auto fresh = std::ranges::find_if(now.choices, [&](const Choice& choice) {
-    return choice.account != nullptr && choice.account->witness > known;
-  });
+  auto fresh = std::ranges::find_if(
+      now.choices, [&](const Choice& choice) { return choice.injected() > known; });
+  if (fresh == now.choices.end() && !aimed_at_.empty()) {
+    fresh = std::ranges::find_if(now.choices, [&](const Choice& choice) {
+      return choice.account != nullptr && choice.account->injection.id.starts_with(aimed_at_);
+    });
+  }
   session_.choose(fresh != now.choices.end() ? fresh - now.choices.begin() : 0);
-  Q_EMIT reported(shown(describe_sweep(now.exploration)).section('\n', 0, 0));
+  Q_EMIT reported((was_stopped_ ? "Stopped. " : "") +
+                  shown(describe_sweep(now.exploration)).section('\n', 0, 0));
+  if (was_stopped_) {
+    return;
+  }
   if (fresh == now.choices.end() && !aimed_at_.empty()) {
     const auto doubtful =
         std::ranges::find_if(now.exploration.verdicts, [&](const Verdict& verdict) {
           return verdict.grade == Grade::inconclusive &&
                  verdict.injection.id.starts_with(aimed_at_);
         });
+    const QString shortfall = said.section("no full answer: ", 1);
     tell(window_, "No run came of it.",
-         !now.exploration.shortfall.empty() ? shown(now.exploration.shortfall)
-         : doubtful != now.exploration.verdicts.end()
-             ? shown(doubtful->reason)
-             : "Nothing waits at this boundary, so there is nothing to cancel.");
-  } else if (!before && now.baseline.run.ending != Ending{Ending::How::exited, 0}) {
+         doubtful != now.exploration.verdicts.end() ? shown(doubtful->reason)
+         : !shortfall.isEmpty()                     ? shortfall
+                                : "Nothing waits at this boundary, so there is nothing to cancel.");
+  } else if (!now.has_passed()) {
     tell(window_, "The command did not pass, so nothing was injected.", said);
   }
 }

@@ -7,6 +7,7 @@
 
 #include <algorithm>
 #include <fstream>
+#include <ranges>
 
 namespace halfdone {
 namespace {
@@ -29,7 +30,37 @@ bool others_may_read(const fs::path& path) {
              fs::perms::none;
 }
 
+SourceFile read_source(const std::string& path, const std::set<std::uint32_t>& sites) {
+  SourceFile source{path, {}};
+  std::ifstream file;
+  if (others_may_read(path)) {
+    file.open(path);
+  }
+  std::string line;
+  for (std::uint32_t number = 1; std::getline(file, line); ++number) {
+    const auto near = sites.lower_bound(number - std::min(number, kLinesAround));
+    if (near == sites.end()) {
+      break;
+    }
+    if (*near <= number + kLinesAround) {
+      source.lines[number] = line.substr(0, std::min(line.find('\r'), kLongestLine));
+    }
+  }
+  return source;
+}
+
 }  // namespace
+
+std::optional<std::string> changed_source(const std::vector<SourceFile>& sources) {
+  for (const SourceFile& recorded : sources) {
+    const auto numbers = std::views::keys(recorded.lines);
+    const SourceFile here = read_source(recorded.path, {numbers.begin(), numbers.end()});
+    if (!here.lines.empty() && !std::ranges::includes(here.lines, recorded.lines)) {
+      return recorded.path;
+    }
+  }
+  return std::nullopt;
+}
 
 void require_replaceable(const fs::path& path) {
   if (!is_replaceable(path)) {
@@ -115,21 +146,7 @@ void RecordingFile::discard() { unlink(std::exchange(growing_, {}).c_str()); }
 
 void RecordingFile::write_sources() {
   for (const auto& [path, sites] : sites_) {
-    SourceFile source{path, {}};
-    std::ifstream file;
-    if (others_may_read(path)) {
-      file.open(path);
-    }
-    std::string line;
-    for (std::uint32_t number = 1; std::getline(file, line); ++number) {
-      const auto near = sites.lower_bound(number - std::min(number, kLinesAround));
-      if (near == sites.end()) {
-        break;
-      }
-      if (*near <= number + kLinesAround) {
-        source.lines[number] = line.substr(0, std::min(line.find('\r'), kLongestLine));
-      }
-    }
+    SourceFile source = read_source(path, sites);
     if (const auto given = std::ranges::find(given_sources_, path, &SourceFile::path);
         given != given_sources_.end()) {
       given->lines.merge(source.lines);

@@ -14,6 +14,9 @@ namespace halfdone {
 // The key that marks this user's recordings. It is made on first use.
 SealKey user_key();
 
+// The first that this machine has with other text, if any.
+std::optional<std::string> changed_source(const std::vector<SourceFile>& sources);
+
 // Throws if `path` holds anything but a recording or an empty file.
 void require_replaceable(const std::filesystem::path& path);
 

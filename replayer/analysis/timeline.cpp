@@ -113,9 +113,12 @@ std::vector<const Suspension*> Timeline::waits_in_order() const {
   IdTable<std::size_t> passed;
   for (EventIndex at = 0; at < events().size(); ++at) {
     const Event event = events()[at];
-    const TaskLife* life = event.kind == EventKind::suspend ? task(event.subject) : nullptr;
-    if (life != nullptr && life->started() < at && at < life->ended) {
-      waits.push_back(&life->suspensions[++passed[event.subject]]);
+    const TaskLife* life = event.kind == EventKind::suspend || event.kind == EventKind::taskStart
+                               ? task(event.subject)
+                               : nullptr;
+    if (life != nullptr && passed[event.subject] < life->suspensions.size() &&
+        life->suspensions[passed[event.subject]].at == at) {
+      waits.push_back(&life->suspensions[passed[event.subject]++]);
     }
   }
   return waits;

@@ -226,7 +226,6 @@ class Timeline {
   // The same task or call as one of another run, or null.
   [[nodiscard]] const TaskLife* counterpart(const Timeline& other, TaskId task) const;
   [[nodiscard]] const CallLife* counterpart(const Timeline& other, const CallLife& call) const;
-  // All suspensions but those before a first step.
   [[nodiscard]] std::vector<const Suspension*> waits_in_order() const;
   // Whether the task resumed from it with no cancel having come.
   [[nodiscard]] bool ends_normally(const Suspension& wait) const;

@@ -227,16 +227,17 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
   } else if (event.kind == EventKind::undelivered) {
     life.undelivered.push_back({cursor.index, {event.value, event.data}});
   } else if (event.kind == EventKind::taskEnd) {
-    life.ended = cursor.index;
+    life.ended = std::min(life.ended, cursor.index);
     life.outcome = static_cast<TaskOutcome>(event.detail);
     cursor.occurrences.erase(event.subject);
     cursor.innermost.erase(event.subject);
     std::erase(cursor.running[cursor.thread], event.subject);
   } else if (event.kind == EventKind::suspend && life.ended == kNoEvent) {
-    const std::uint64_t site = stack(event.value) != nullptr ? stack(event.value)->site : 0;
+    const Stack* waits_in = stack(event.value);
+    const std::uint64_t site = waits_in != nullptr ? waits_in->site : 0;
     life.suspensions.push_back({.at = cursor.index,
                                 .task = event.subject,
-                                .stack = static_cast<StackId>(event.value),
+                                .stack = waits_in != nullptr ? waits_in->id : 0,
                                 .site = site,
                                 .occurrence = cursor.occurrences[event.subject][site]++,
                                 .awaited = static_cast<TaskId>(event.detail),

@@ -30,6 +30,7 @@ struct Options {
   bool exhaustive = false;
   bool trust = false;
   bool add = false;
+  bool afresh = false;
   bool progress = false;
   std::string screenshot;
   std::string size = "1366x768";

@@ -109,10 +109,8 @@ std::string boundary_at(const RecordedRun& run, const std::string& place) {
 
 Explored explore(const RecordedRun& baseline, Launch launch, const Options& options,
                  ExploreOptions wanted) {
-  const auto nothing = [earlier = wanted.earlier](std::string why) {
-    Explored explored{earlier};
-    explored.exploration.shortfall = std::move(why);
-    return explored;
+  const auto nothing = [earlier = wanted.earlier](const std::string& why) {
+    return Explored{earlier.verdicts.empty() ? Exploration{.shortfall = why} : earlier, why};
   };
   if (const auto why = why_unusable(baseline)) {
     return nothing(*why);
@@ -162,8 +160,8 @@ int explore_command(const Options& options) {
   if (options.file.empty() == options.command.empty()) {
     throw std::runtime_error("explore takes either a recording, or a command after --");
   }
-  if (options.add && options.file.empty()) {
-    throw std::runtime_error("--add needs a recording to add to");
+  if ((options.add || options.afresh) && options.file.empty()) {
+    throw std::runtime_error("--add and --afresh need a recording");
   }
   require_json_path(options.json);
   if (!options.json.empty() &&
@@ -186,6 +184,10 @@ int explore_command(const Options& options) {
     launch = {.command = command_here(given.run.command),
               .environment = environment_with(variables)};
     require_trust(*reader, options, launch.command, variables);
+    if (const auto refusal =
+            options.afresh ? refusal_of_peers(find_peers(given), options) : std::nullopt) {
+      throw std::runtime_error(*refusal);
+    }
   }
   if (options.budget) {
     launch.stop_at = std::chrono::steady_clock::now() + *options.budget;
@@ -194,13 +196,19 @@ int explore_command(const Options& options) {
     launch.standard_streams[1] = STDERR_FILENO;
   }
 
-  const bool same_contracts = options.add && given.run.survey.detail != Detail::none &&
+  const bool records = options.file.empty() || options.afresh;
+  const bool same_contracts = (options.add || options.afresh) &&
+                              given.run.survey.detail != Detail::none &&
                               options.operations.empty() && options.contracts.empty();
   const std::vector<Contract> contracts =
       same_contracts ? given.run.survey.contracts : contracts_for(launch.command, options);
   ExploreOptions wanted{options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive,
                         boundary_at(given, options.cancel_at)};
   if (options.add) {
+    if (const auto path = changed_source(reader->sources())) {
+      throw std::runtime_error(
+          *path + " has changed since it was recorded, so nothing can be added; use --afresh");
+    }
     wanted.earlier = reader->exploration().value_or(Exploration{});
   }
   const std::set<RunId> earlier_runs = runs_of(wanted.earlier);
@@ -211,13 +219,13 @@ int explore_command(const Options& options) {
   interrupt::install();
   const OrphanKeeper orphans;
   RecordedRun fresh(RecordedRun::Keep::everything, sink.get());
-  if (options.file.empty()) {
+  if (records) {
     record_baseline(launch, {Detail::checks, contracts}, fresh);
   } else {
     given = with_detail(std::move(given), contracts);
     given.copy_to(*sink);
   }
-  const RecordedRun& baseline = options.file.empty() ? fresh : given;
+  const RecordedRun& baseline = records ? fresh : given;
   say_notices(baseline.notices());
   say_hangs(baseline);
 
@@ -228,7 +236,7 @@ int explore_command(const Options& options) {
     file.discard();
     throw;
   }
-  const Exploration& exploration = explored.exploration;
+  Exploration& exploration = explored.exploration;
   for (const RunId id : runs_of(exploration)) {
     const auto copy = file.sink_for(id);
     earlier_runs.contains(id) ? RecordedRun::read(*reader, id).copy_to(*copy)
@@ -244,6 +252,9 @@ int explore_command(const Options& options) {
     file.write(exploration);
     file.finish();
     context.sources = Reader(file.path()).sources();
+  }
+  if (!explored.shortfall.empty()) {
+    exploration.shortfall = explored.shortfall;
   }
   std::cerr << report(exploration, context);
   if (!options.json.empty()) {

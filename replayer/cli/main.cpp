@@ -150,6 +150,8 @@ Subcommand add_explore(CLI::App& top, Options& options) {
       ->transform(CLI::detail::to_lower);
   app.add_flag("--add", options.add,
                "Keep the recording's own contracts, verdicts and runs, and add to them");
+  app.add_flag("--afresh", options.afresh, "Record the recording's command anew, as after a fix")
+      ->excludes("--add");
   app.add_flag("--progress", options.progress, "Report progress also where there is no terminal");
   add_trust(app, options);
   app.footer(

@@ -88,9 +88,11 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
   std::vector<Boundary> boundaries;
   const ProcessId process = timeline.process().id;
   for (const Suspension* wait : timeline.waits_in_order()) {
-    if (wait->stack != 0) {
-      boundaries.push_back(
-          {boundary_id(timeline, *wait), process, wait->task, wait->stack, wait->at});
+    const TaskLife& task = *timeline.task(wait->task);
+    const bool before_start = wait->at == task.started();
+    if (before_start ? task.task.parent != 0 : wait->stack != 0) {
+      boundaries.push_back({boundary_id(timeline, *wait), process, wait->task,
+                            before_start ? task.started_by : wait->stack, wait->at});
     }
   }
   const auto observed = std::ssize(boundaries);

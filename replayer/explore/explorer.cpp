@@ -261,8 +261,8 @@ void Explorer::open_gate(const Work& gate, const Examiner& examiner,
     plan.injections = gate.behind;
   }
   result_.exploration.skipped += plan.skipped;
-  for (auto next = plan.injections.rbegin(); next != plan.injections.rend(); ++next) {
-    queue_.push_front({gate.baseline, std::move(*next)});
+  for (PlannedInjection& next : plan.injections | std::views::reverse) {
+    queue_.push_front({gate.baseline, std::move(next)});
   }
 }
 
@@ -418,7 +418,9 @@ Explored Explorer::finish() && {
   for (const auto& [call, tally] : promises_) {
     exploration.requirements.push_back(tally.requirement());
   }
-  exploration = merge(std::move(options_.earlier), std::move(exploration), !options_.only.empty());
+  exploration.partial = !options_.only.empty();
+  result_.shortfall = exploration.shortfall;
+  exploration = merge(std::move(options_.earlier), std::move(exploration));
   std::set<std::string_view> used;
   for (const Verdict& verdict : exploration.verdicts) {
     used.insert(boundary_of(verdict.injection.id));

@@ -26,6 +26,7 @@ struct Progress {
 
 struct Explored {
   Exploration exploration;
+  std::string shortfall;  // of this sweep, whatever an earlier one covered
   std::map<RunId, std::unique_ptr<RecordedRun>> new_runs;
 };
 

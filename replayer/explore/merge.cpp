@@ -8,19 +8,69 @@
 namespace halfdone {
 namespace {
 
-void merge_verdicts(std::vector<Verdict>& all, std::vector<Verdict> later) {
+void add_once(std::vector<std::string>& list, const std::string& text) {
+  if (std::ranges::count(list, text) == 0) {
+    list.push_back(text);
+  }
+}
+
+// Harm that was seen has its witness, so a later run cannot take it back.
+void merge_verdicts(Exploration& all, std::vector<Verdict> later) {
   std::unordered_map<std::string, std::size_t> places;
-  for (std::size_t index = 0; index < all.size(); ++index) {
-    places[all[index].injection.id] = index;
+  for (std::size_t index = 0; index < all.verdicts.size(); ++index) {
+    places[all.verdicts[index].injection.id] = index;
   }
   for (Verdict& verdict : later) {
-    const auto known = places.find(verdict.injection.id);
-    if (known == places.end()) {
-      all.push_back(std::move(verdict));
-    } else if (verdict.grade != Grade::inconclusive ||
-               all[known->second].grade == Grade::inconclusive) {
-      all[known->second] = std::move(verdict);
+    const auto place = places.find(verdict.injection.id);
+    if (place == places.end()) {
+      all.verdicts.push_back(std::move(verdict));
+      continue;
     }
+    Verdict& known = all.verdicts[place->second];
+    if (known.grade >= Grade::suspected && verdict.grade == Grade::clean) {
+      add_once(all.remarks,
+               "a finding did not recur when it was tried again, so the program or its peers may "
+               "have changed");
+    } else if (known.grade == Grade::inconclusive ||
+               verdict.grade > std::max(known.grade, Grade::inconclusive)) {
+      known = std::move(verdict);
+    }
+  }
+}
+
+void keep(Exploration& all, Finding account) {
+  const auto has_it = [&](const std::vector<Finding>& list) {
+    return std::ranges::any_of(list, [&](const Finding& other) {
+      return other.injection == account.injection && other.grade == account.grade;
+    });
+  };
+  if (!has_it(all.findings) && !has_it(all.kept)) {
+    all.kept.push_back(std::move(account));
+  }
+}
+
+void merge_findings(Exploration& all, Exploration& later) {
+  const auto count = std::ssize(all.findings);
+  for (Finding& finding : later.findings) {
+    const auto end = all.findings.begin() + count;
+    const auto known = std::find_if(all.findings.begin(), end, [&](const Finding& other) {
+      return other.grade >= finding.grade && is_same_bug(other, finding);
+    });
+    if (known == end) {
+      all.findings.push_back(std::move(finding));
+      continue;
+    }
+    for (const std::string& id :
+         finding.shownBy |
+             std::views::take(known->grade == finding.grade ? finding.shownBy.size() : 0)) {
+      add_once(known->shownBy, id);
+    }
+    if (later.partial) {
+      keep(all, std::move(finding));
+    }
+  }
+  for (Finding& account : later.kept) {
+    keep(all, std::move(account));
   }
 }
 
@@ -39,42 +89,23 @@ RunId last_run(const Exploration& exploration) {
   return runs.empty() ? 0 : *runs.rbegin();
 }
 
-Exploration merge(Exploration earlier, Exploration later, bool one_place) {
-  // A whole sweep has tried again all that is worth trying.
-  if (!one_place && later.shortfall.empty()) {
-    std::erase_if(earlier.verdicts,
-                  [](const Verdict& verdict) { return verdict.grade == Grade::inconclusive; });
-  }
-  merge_verdicts(earlier.verdicts, std::move(later.verdicts));
-  const auto count = std::ssize(earlier.findings);
-  for (Finding& finding : later.findings) {
-    const auto end = earlier.findings.begin() + count;
-    const auto known = std::find_if(earlier.findings.begin(), end, [&](const Finding& other) {
-      return other.grade >= finding.grade && is_same_bug(other, finding);
-    });
-    if (known == end) {
-      earlier.findings.push_back(std::move(finding));
-      continue;
-    }
-    std::ranges::copy_if(
-        finding.shownBy, std::back_inserter(known->shownBy), [&](const std::string& id) {
-          return known->grade == finding.grade && std::ranges::count(known->shownBy, id) == 0;
-        });
-    if (one_place) {
-      later.kept.push_back(std::move(finding));
-    }
-  }
-  std::ranges::move(later.kept, std::back_inserter(earlier.kept));
-  std::ranges::copy_if(
-      later.remarks, std::back_inserter(earlier.remarks),
-      [&](const std::string& remark) { return std::ranges::count(earlier.remarks, remark) == 0; });
-  // One place says nothing of how far the whole was covered.
-  if (!one_place) {
+Exploration merge(Exploration earlier, Exploration later) {
+  const bool is_whole = !later.partial && later.shortfall.empty();
+  // How far the program was covered is told by the best sweep so far.
+  if (is_whole || earlier.verdicts.empty() || (earlier.partial && !later.partial)) {
+    earlier.partial = later.partial;
+    earlier.shortfall = later.shortfall;
     earlier.skipped = later.skipped;
     earlier.requirements = std::move(later.requirements);
   }
-  if (!one_place || !later.shortfall.empty()) {
-    earlier.shortfall = std::move(later.shortfall);
+  // A whole sweep has tried again all that is worth trying.
+  std::erase_if(earlier.verdicts, [&](const Verdict& verdict) {
+    return is_whole && verdict.grade == Grade::inconclusive;
+  });
+  merge_verdicts(earlier, std::move(later.verdicts));
+  merge_findings(earlier, later);
+  for (const std::string& remark : later.remarks) {
+    add_once(earlier.remarks, remark);
   }
   earlier.boundaries.clear();
   return earlier;

@@ -11,7 +11,7 @@ std::set<RunId> runs_of(const Exploration& exploration);
 RunId last_run(const Exploration& exploration);
 
 // Two explorations of one baseline as one, with no boundaries. Findings keep their numbers. Where
-// the later one tried `one_place` only, its run is kept even if it shows a bug that was known.
-Exploration merge(Exploration earlier, Exploration later, bool one_place);
+// the later one is partial, its run is kept even if it shows a bug that was known.
+Exploration merge(Exploration earlier, Exploration later);
 
 }  // namespace halfdone

@@ -141,6 +141,12 @@ std::vector<Frame> telling_frames(const Finding& finding, const std::string& dir
   return frames;
 }
 
+std::string_view gist_of(const Finding& finding) {
+  return !finding.kind.empty()  ? kind::describe(finding.kind).gist
+         : finding.harm.empty() ? "This cancellation did no harm."
+                                : "The run went wrong, but that is no cancellation bug.";
+}
+
 std::string_view landing_label(const Finding& finding) {
   if (finding.injection.cause == Cause::hold &&
       (finding.kind.empty() || finding.kind == kind::kPublishAfterAck)) {
@@ -191,6 +197,7 @@ std::string describe_finding(const Finding& finding, std::size_t number, std::si
   }
   text += row("state", state);
   std::vector<std::string> path;
+  path.reserve(finding.ownership.size());
   for (const Step& step : finding.ownership) {
     path.push_back(fmt::format("{}. {}{}", path.size() + 1, step.what,
                                step.site.empty() ? "" : " at " + step.site));
@@ -227,6 +234,7 @@ std::string describe_sweep(const Exploration& exploration) {
                         count_of(exploration.boundaries.size(), "boundary"), runs.clean,
                         runs.confirmed, runs.suspected, runs.inconclusive);
   }
+  text += exploration.partial ? "  only chosen boundaries were tried\n" : "";
   text += describe_fates(exploration);
   text += describe_doubts(exploration);
   for (const std::string& remark : exploration.remarks | std::views::take(kMostReasons)) {
@@ -259,9 +267,7 @@ std::string as_markdown(const Finding& finding, std::size_t number, std::size_t 
   while (text.find(fence) != std::string::npos) {
     fence += '`';
   }
-  const std::string_view gist =
-      finding.kind.empty() ? "This cancellation did no harm." : kind::describe(finding.kind).gist;
-  return fmt::format("**{}**\n\n{}text\n{}{}\n", gist, fence, text, fence);
+  return fmt::format("**{}**\n\n{}text\n{}{}\n", gist_of(finding), fence, text, fence);
 }
 
 std::string report(const Exploration& exploration, const Context& context) {

@@ -28,6 +28,8 @@ std::string source_line(const std::vector<SourceFile>& sources, const Frame& fra
 
 // The innermost frame of each library, those in the file of the first leak, and the program's own.
 std::vector<Frame> telling_frames(const Finding& finding, const std::string& directory);
+// In one sentence.
+std::string_view gist_of(const Finding& finding);
 // "cancelled at", "parked at" or "gave up at"
 std::string_view landing_label(const Finding& finding);
 

@@ -48,6 +48,7 @@ int main(int count, char** words) {
   ticks.start(1);
   QObject::connect(&session, &halfdone::gui::Session::failed,
                    [](const QString& why) { qFatal("%s", qPrintable(why)); });
+  window.resize(1366, 768);
   window.workspace().open(words[1]);
   window.show();
   while (session.is_loading() || first_paint == 0) {

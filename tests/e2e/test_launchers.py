@@ -162,22 +162,30 @@ def record(request, halfdone, venv):
     return run
 
 
-def test_buggy_sample_is_found_and_its_witness_replays(halfdone, record):
+@pytest.fixture
+def scope(request):
+    """A whole sweep is slow, so it is kept for test runners, forks, TLS and one plain launcher."""
+    launcher = request.node.callspec.params["record"]
+    whole = "fork" in launcher or launcher in ("shell-script", "pytest-asyncio", "unittest", "tls")
+    return [] if whole else ["--op", "Client.get"]
+
+
+def test_buggy_sample_is_found_and_its_witness_replays(halfdone, record, scope):
     _, env = record(BUGGY)
-    explored = explore_buggy(halfdone, "base.halfdone", kind="stale-reply", env=env)
+    explored = explore_buggy(halfdone, *scope, "base.halfdone", kind="stale-reply", env=env)
     assert "StreamReader.readline" in explored.stderr
     witness = halfdone("replay", RECORDING, "--finding", 1, env=env).expect(1)
     assert "AssertionError: Ada Lovelace" in witness.stdout + witness.stderr
 
 
-def test_fixed_sample_replays_and_is_clean(halfdone, record):
+def test_fixed_sample_replays_and_is_clean(halfdone, record, scope):
     recorded, env = record(FIXED)
     replayed = halfdone("replay", "base.halfdone", env=env).expect(0)
     assert "halfdone:" not in recorded.stderr + replayed.stderr
     # A replay runs one process alone, so the launcher's own output is absent.
     assert replayed.stdout in recorded.stdout or recorded.stdout == ""
     assert "ended at" in replayed.stdout or "ended at" not in recorded.stdout
-    explore_fixed(halfdone, "base.halfdone", env=env)
+    explore_fixed(halfdone, *scope, "base.halfdone", env=env)
 
 
 def test_explore_gives_its_standard_input_to_every_run(halfdone, python):

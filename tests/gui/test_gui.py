@@ -55,6 +55,9 @@ def test_the_window_under_xvfb(halfdone, python, tmp_path_factory):
         program = SAMPLES / "python" / name / "buggy.py"
         halfdone("explore", "-o", f"{name}.halfdone", "--", python, program).expect(1)
     halfdone("explore", "-o", "long.halfdone", "--op", "hold", "--", python, "long.py").expect(1)
+    shutil.copy(SAMPLES / "python/leaked_lock/buggy.py", folder / "since_fixed.py")
+    halfdone("explore", "-o", "since_fixed.halfdone", "--", python, "since_fixed.py").expect(1)
+    shutil.copy(SAMPLES / "python/leaked_lock/fixed.py", folder / "since_fixed.py")
     halfdone("record", "-o", "markup.halfdone", "--", python, "markup.py").expect(0)
     whole = (folder / "stale_reply.halfdone").read_bytes()
     (folder / "cut.halfdone").write_bytes(whole[: len(whole) * 2 // 3])

@@ -9,12 +9,13 @@
 #include <QSettings>
 
 #include "gui/views/theme.hpp"
+#include "replayer/report/report.hpp"
 #include "tests/gui/user.hpp"
 
 // NOLINTNEXTLINE(bugprone-macro-parentheses)
 #define SAYS(text, words)                                                 \
   do {                                                                    \
-    const QString said = (text);                                          \
+    const QString& said = (text);                                         \
     QVERIFY2(said.contains(QRegularExpression(words)), qPrintable(said)); \
   } while (false)
 
@@ -172,20 +173,21 @@ class WindowTest : public QObject {
   void the_sweep_sorts_filters_and_selects_everywhere() {
     User user("stale_reply.halfdone");
     user.press("3");
-    SAYS(user.rows("Sweep").front(), R"(buggy.py:\d+ \| confirmed)");
+    SAYS(user.rows("Sweep").value(0), R"(buggy.py:\d+ \| confirmed)");
     const Exploration& exploration = user.session.recording()->exploration;
-    QCOMPARE(user.rows("Sweep").filter(QRegularExpression("^\\w{8}-")).size(),
+    QCOMPARE(user.rows("Sweep").filter(QRegularExpression(" \\w{8}-")).size(),
              std::ssize(exploration.verdicts));
     user.part<QComboBox>("Verdict").setCurrentText("confirmed");
-    QCOMPARE(user.rows("Sweep").filter(QRegularExpression("^\\w{8}-")).size(),
+    QCOMPARE(user.rows("Sweep").filter(QRegularExpression(" \\w{8}-")).size(),
              std::ssize(exploration.findings.front().shownBy));
     user.part<QComboBox>("Verdict").setCurrentIndex(0);
     QTest::keyClicks(&user.part("Filter"), "open_connection");
     const QStringList rows = user.rows("Sweep");
     SAYS(rows.front(), "open_connection");
-    user.click_row("Sweep", rows.back().section(" | ", 0, 0));
+    user.press("3");
+    user.press("End");
     SAYS(user.marked_line(), "open_connection");
-    SAYS(user.rows("Leaks").front(), "Effects that " + rows.back().section(" | ", 0, 0));
+    SAYS(user.rows("Leaks").value(0), "Effects that " + rows.back().section(" | ", 3, 3));
     SAYS(user.status(), "observed boundary");
   }
 
@@ -265,7 +267,7 @@ class WindowTest : public QObject {
     User user("foreign.halfdone");
     SAYS(user.read("Story"), "no full answer");
     user.press("3");
-    SAYS(user.rows("Sweep").back(), "inconclusive .*may reach it only with --live");
+    SAYS(user.rows("Sweep").value(1), "inconclusive .*may reach it only with --live");
     user.press("Ctrl+R");
     SAYS(user.answer("Cancel"), "(?s)not made by you.*arguments.*client.py");
     user.press("Ctrl+R");
@@ -283,10 +285,56 @@ class WindowTest : public QObject {
     const std::size_t known = user.session.recording()->exploration.verdicts.size();
     user.press("Ctrl+R");
     QTRY_VERIFY_WITH_TIMEOUT(user.window.findChild<QProgressBar*>()->value() > 0, 60'000);
+    user.press("Ctrl+Q");
+    SAYS(user.answer("Cancel"), "still being made");
     user.press("Ctrl+.");
     user.wait();
-    SAYS(user.read("Story"), "(?s)stale-reply.*it was interrupted");
+    SAYS(user.read("Story"), "stale-reply");
+    QVERIFY(is_full_answer(user.session.recording()->exploration));
+    QVERIFY(QApplication::activeModalWidget() == nullptr);
     QVERIFY(user.session.recording()->exploration.verdicts.size() >= known);
+  }
+
+  void every_boundary_of_a_plain_recording_can_be_cancelled_at() {
+    User user("markup.halfdone");
+    const auto count = std::ranges::count_if(user.session.scene()->lanes(kBaseline).points,
+                                             [](const Point& point) { return point.boundary; });
+    QCOMPARE(count, 3);  // the child's start, and each task's wait
+    for (int done = 0; done < count; ++done) {
+      user.session.choose(done);
+      user.wait();
+      for (int step = 0; step <= done; ++step) {
+        user.press(".");
+      }
+      user.press("C");
+      user.wait();
+      QCOMPARE(std::ssize(user.session.recording()->exploration.kept), done + 1);
+    }
+    user.press("Alt+Left");
+    user.wait();
+    SAYS(user.read("Story"), "^No finding at the boundaries that were tried");
+  }
+
+  void a_file_that_is_replaced_meanwhile_is_neither_used_nor_overwritten() {
+    QVERIFY(QFile::copy("markup.halfdone", "busy.halfdone"));
+    User user("busy.halfdone");
+    QVERIFY(QFile::remove("busy.halfdone") && QFile::copy("lost_wakeup.halfdone", "busy.halfdone"));
+    user.press(".");
+    user.press("C");
+    user.wait();
+    SAYS(user.read("Story"), "did no harm");
+    user.press("Ctrl+S");
+    SAYS(user.answer("Cancel"), "has been replaced");
+    QCOMPARE(bytes_of("busy.halfdone"), bytes_of("lost_wakeup.halfdone"));
+  }
+
+  void after_a_fix_it_offers_to_explore_afresh() {
+    User user("since_fixed.halfdone");
+    SAYS(user.read("Story"), "leaked-resource");
+    user.press("Ctrl+R");
+    SAYS(user.answer("Explore afresh"), "since_fixed.py has changed");
+    user.wait();
+    SAYS(user.read("Story"), "^No finding\\.");
   }
 
   void a_bad_file_is_named_and_a_cut_one_opens() {

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <optional>
+#include <ranges>
 #include <string>
 #include <unordered_map>
 #include <unordered_set>
@@ -93,13 +94,13 @@ StackId stack_of(Object* innermost) {
   }
   frames.resize(in_task != 0 ? in_task : std::min(frames.size(), kFramesOutsideTasks));
   StackId stack = 0;
-  for (auto frame = frames.rbegin(); frame != frames.rend(); ++frame) {
-    const Ref code(PyFrame_GetCode(frame->get()));
+  for (const Ref& each : frames | std::views::reverse) {
+    const Ref code(PyFrame_GetCode(each.get()));
     const auto [known, is_new] = sieve().stacks.try_emplace(
         probe::mix(probe::mix(reinterpret_cast<std::uintptr_t>(code.get()), stack),
-                   instruction_of(frame->get())));
+                   instruction_of(each.get())));
     if (is_new) {
-      known->second = stack_with(stack, code.get(), PyFrame_GetLineNumber(frame->get()));
+      known->second = stack_with(stack, code.get(), PyFrame_GetLineNumber(each.get()));
     }
     stack = known->second;
   }

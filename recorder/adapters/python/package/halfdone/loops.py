@@ -23,7 +23,7 @@ class Asyncio:
     has_ready_moment = True
 
     async def run(self, body: Callable[[], Awaitable[None]], timeout: float | None) -> bool:
-        self.hooks: list[asyncio.Future[Any]] = []
+        self.hooks: list[asyncio.Task[Any]] = []
         self.cancelled = False
         self.task: asyncio.Future[Any] = asyncio.ensure_future(body())
         try:
