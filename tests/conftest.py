@@ -10,6 +10,9 @@ pytest.register_assert_rewrite("tests.support")
 from tests.support import commands, servers  # noqa: E402
 from tools import environments  # noqa: E402
 
+# Without its caches, each run of pytest under halfdone spends a second rewriting its plugins.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_setup():

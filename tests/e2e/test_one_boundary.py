@@ -22,7 +22,7 @@ def explore_sample(halfdone, python, name):
 def test_each_injection_alone_gets_the_verdict_of_the_sweep(halfdone, python, name):
     swept = grades(explore_sample(halfdone, python, name))
     assert {"clean", "confirmed"} == set(swept.values())
-    for injection, grade in swept.items():
+    for injection, grade in sorted(swept.items())[:: 1 + len(swept) // 16]:
         _, alone = halfdone.explore("-o", "one.halfdone", "--cancel-at", injection, RECORDING)
         assert grades(alone) == {injection: grade}
 

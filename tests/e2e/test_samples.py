@@ -81,7 +81,7 @@ def test_each_kind_has_a_sample_and_a_section():
 @pytest.mark.parametrize("version", sorted(set(PYTHON_VERSIONS) - {"3.12"}))
 @pytest.mark.parametrize(
     "name",
-    ["stale_reply", "lost_item", "pool_slot", "export_job", "returned_task", "trio_lost_item"],
+    ["closes_resource", "lost_item", "pool_slot", "export_job", "returned_task", "trio_lost_item"],
 )
 def test_other_pythons_find_the_same(halfdone, loops, name, version):
     check_kinds(halfdone, name, loops(version))

@@ -185,9 +185,10 @@ class WindowTest : public QObject {
     const QStringList rows = user.rows("Sweep");
     SAYS(rows.front(), "open_connection");
     user.press("3");
-    user.press("End");
+    user.press("Home");
+    user.press("Down");
     SAYS(user.marked_line(), "open_connection");
-    SAYS(user.rows("Leaks").value(0), "Effects that " + rows.back().section(" | ", 3, 3));
+    SAYS(user.rows("Leaks").value(0), "Effects that " + rows[1].section(" | ", 3, 3));
     SAYS(user.status(), "observed boundary");
   }
 
