@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <utility>
 
+#include "replayer/analysis/event_order.hpp"
 #include "replayer/analysis/text.hpp"
 
 namespace halfdone {
@@ -30,7 +31,7 @@ InFlight::InFlight(const Timeline& timeline) : timeline_(timeline) {
     add_calls(task);
   }
   for (auto& [id, flights] : by_task_) {
-    std::ranges::stable_sort(flights.all, {}, &Flight::began);
+    merge_in_order(flights.all, &Flight::began);
   }
 }
 

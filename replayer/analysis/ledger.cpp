@@ -58,6 +58,11 @@ Books::Books(const Operation& cut_off, const Timeline& injected_run, const Timel
     : operation(cut_off), injected(injected_run), baseline(baseline_run) {
   own_ = calls_from(injected, operation.began,
                     [&](const CallLife& call) { return is_part(call.task, call.ended); });
+  for (const CallLife& call : injected.calls_from(operation.began)) {
+    if (call.started < operation.landed && call.ended > operation.landed) {
+      open_at_landing.push_back(&call);
+    }
+  }
   const Span& whole = operation.whole;
   const TaskSet tasks =
       whole.task != 0 ? family_of(baseline, whole.task, whole.began, whole.ended) : TaskSet();

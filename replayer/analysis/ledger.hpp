@@ -47,6 +47,7 @@ class Books {
   const Operation& operation;
   const Timeline& injected;
   const Timeline& baseline;
+  std::vector<const CallLife*> open_at_landing;  // of any task, since the operation began
   std::vector<Entry> entries;
 
   // Whether one of the operation's tasks did something at this event as part of it.

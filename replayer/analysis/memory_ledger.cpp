@@ -83,7 +83,12 @@ void enter_unreturned(Books& books, const CallLife& taking, Entry& entry) {
 std::optional<Fate> fate_of_value(const Books& books, const Value& value, EventIndex since,
                                   ResourceId source) {
   std::optional<Fate> fate;
-  first_call(books.injected, books.operation.began, [&](const CallLife& call) {
+  // A call that had ended by then cannot have passed it on.
+  EventIndex from = std::min(since, books.operation.landed);
+  for (const CallLife* call : books.open_at_landing) {
+    from = call->result.fingerprint == value.fingerprint ? std::min(from, call->started) : from;
+  }
+  first_call(books.injected, from, [&](const CallLife& call) {
     if (call.has(roles_of(Role::produces)) && call.started > since &&
         call.handed.fingerprint == value.fingerprint) {
       fate = call.object == source ? Fate::undone : Fate::handedOver;

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "replayer/analysis/event_order.hpp"
 #include "replayer/analysis/text.hpp"
 
 namespace halfdone {
@@ -13,12 +14,12 @@ std::string_view TaskLife::state() const {
 }
 
 const Suspension& TaskLife::suspension_by(EventIndex index) const {
-  const auto after = std::ranges::upper_bound(suspensions, index, {}, &Suspension::at);
+  const auto after = first_after(suspensions, index, &Suspension::at);
   return after == suspensions.begin() ? *after : *std::prev(after);
 }
 
 const Suspension* TaskLife::suspension_after(EventIndex index) const {
-  const auto after = std::ranges::upper_bound(suspensions, index, {}, &Suspension::at);
+  const auto after = first_after(suspensions, index, &Suspension::at);
   return after == suspensions.end() ? nullptr : &*after;
 }
 
@@ -75,8 +76,7 @@ StackId Timeline::stack_of_work(TaskId id, EventIndex at) const {
     return 0;
   }
   const Suspension& last = life->suspension_by(at);
-  const auto after =
-      std::ranges::upper_bound(life->sites, at, {}, &std::pair<EventIndex, StackId>::first);
+  const auto after = first_after(life->sites, at, &std::pair<EventIndex, StackId>::first);
   if (after != life->sites.begin() && std::prev(after)->first > last.at) {
     return std::prev(after)->second;
   }
@@ -135,7 +135,7 @@ const CallLife* Timeline::call_at(TaskId id, EventIndex at) const {
   if (life == nullptr) {
     return nullptr;
   }
-  const auto after = std::ranges::upper_bound(life->calls, at, {}, &CallLife::started);
+  const auto after = first_after(life->calls, at, &CallLife::started);
   const CallLife* call = after != life->calls.begin() ? *std::prev(after) : nullptr;
   while (call != nullptr && call->ended < at) {
     call = call->outer;
@@ -154,8 +154,7 @@ bool Timeline::may_wait_in(const CallLife& call) const {
   if (life == nullptr) {
     return false;
   }
-  const auto io = std::ranges::upper_bound(life->sites, call.started, {},
-                                           &std::pair<EventIndex, StackId>::first);
+  const auto io = first_after(life->sites, call.started, &std::pair<EventIndex, StackId>::first);
   return has_suspended_in(call) || (io != life->sites.end() && io->first < call.ended);
 }
 
@@ -194,9 +193,8 @@ const std::vector<Turn>& Timeline::turns_of(ThreadId thread) const {
 
 EventIndex Timeline::next_idle_turn(const TaskLife& task, EventIndex after) const {
   const std::vector<Turn>& turns = turns_of(task.task.thread);
-  const auto found =
-      std::find_if(std::ranges::upper_bound(turns, after, {}, &Turn::at), turns.end(),
-                   [&](const Turn& turn) { return events()[turn.at].detail != 0; });
+  const auto found = std::find_if(first_after(turns, after, &Turn::at), turns.end(),
+                                  [&](const Turn& turn) { return events()[turn.at].detail != 0; });
   return found != turns.end() ? found->at : kNoEvent;
 }
 

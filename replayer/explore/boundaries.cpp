@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "recorder/probe/hash.hpp"
+#include "replayer/analysis/event_order.hpp"
 
 namespace halfdone {
 namespace {
@@ -66,7 +67,7 @@ std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
       }
     }
   }
-  std::ranges::stable_sort(places, {}, [](const LatentPlace& place) { return place.movement->at; });
+  merge_in_order(places, [](const LatentPlace& place) { return place.movement->at; });
   IdTable<const LatentPlace*> latest;
   for (LatentPlace& place : places) {
     const LatentPlace* previous = std::exchange(latest[place.task->task.id], &place);
@@ -95,7 +96,6 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
                             before_start ? task.started_by : wait->stack, wait->at});
     }
   }
-  const auto observed = std::ssize(boundaries);
   for (const LatentPlace& place : find_latent_places(timeline)) {
     const Suspension* next =
         place.movement->task != 0 ? place.task->suspension_after(place.movement->at) : nullptr;
@@ -103,7 +103,7 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
                           (next != nullptr ? next : place.before)->stack, place.movement->at,
                           true});
   }
-  std::ranges::inplace_merge(boundaries, boundaries.begin() + observed, {}, &Boundary::event);
+  merge_in_order(boundaries, &Boundary::event);
   return boundaries;
 }
 

@@ -7,6 +7,7 @@
 #include <set>
 
 #include "recorder/probe/clock.hpp"
+#include "replayer/analysis/event_order.hpp"
 #include "replayer/analysis/operation.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/hold_plan.hpp"
@@ -134,7 +135,7 @@ class Planner {
     return baseline_.turns_of(task.task.thread);
   }
   [[nodiscard]] std::size_t first_turn_after(const TaskLife& task, EventIndex index) const {
-    return std::ranges::upper_bound(turns(task), index, {}, &Turn::at) - turns(task).begin();
+    return first_after(turns(task), index, &Turn::at) - turns(task).begin();
   }
   [[nodiscard]] EventIndex start_of_turn(const TaskLife& task, std::size_t turn) const {
     return turn < turns(task).size() ? turns(task)[turn].at : kNoEvent - 1;
@@ -221,7 +222,10 @@ class Planner {
     const Suspension& own = owner.suspension_by(timer.set);
     std::vector<std::pair<EventIndex, const Suspension*>> waits{{own.at, &own}};
     std::vector<EventIndex> resumptions{own.resumed};
-    for (const TaskId id : exposed) {
+    std::vector<TaskId> oldest_first(exposed.begin(), exposed.end());
+    std::ranges::reverse(oldest_first);
+    merge_in_order(oldest_first);
+    for (const TaskId id : oldest_first) {
       const TaskLife& task = *baseline_.task(id);
       for (const Suspension* wait = &task.suspension_by(timer.set);
            wait != std::to_address(task.suspensions.end()) && wait->at < timer.ended; ++wait) {
@@ -231,8 +235,8 @@ class Planner {
         }
       }
     }
-    std::ranges::sort(waits);
-    std::ranges::sort(resumptions);
+    merge_in_order(waits);
+    merge_in_order(resumptions);
 
     PlannedInjection base = aimed_at(owner, Cause::deadline);
     base.trigger.timer = timer.ordinal;

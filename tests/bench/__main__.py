@@ -25,6 +25,7 @@ from tools import environments
 WORKLOADS = Path(__file__).parent / "workloads"
 RECORDING = "bench.halfdone"
 SMALL, LARGE = 32, 16384
+COUNT_INSTRUCTIONS = ("valgrind", "--tool=cachegrind", "--cache-sim=no")
 
 # Without these the echo spends its time in mmap, and the slow baseline flatters every ratio.
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": 4194304, "MALLOC_TRIM_THRESHOLD_": 33554432}
@@ -137,20 +138,28 @@ class Bench:
         yield Row("  10x length, against 1x", "", ms(shown[1]), f"{shown[1] / shown[0]:.2f}x")
 
     def analysis(self) -> Iterator[Row]:
-        """Timelines, plan, effects in flight and one judgement, at 1x and 10x the events."""
-        events, seconds = [], []
+        """Reading, timelines, plan, effects in flight and a judgement, at 1x and 10x the events."""
+        events, counts, launches = [], [], []
         for factor in (1, 10):
+            tool = (BINARY.with_name("bench_analysis"), f"{factor}.halfdone")
             workload = (WORKLOADS / "many_effects.py", self.round_trips * factor // 10)
-            command = (BINARY.with_name("bench_analysis"), self.repeats, self.python, *workload)
-            count, *times = (
-                run(*command, cwd=self.halfdone.cwd, timeout=900).expect(0).stdout.split()
+            env = {"XDG_CONFIG_HOME": self.halfdone.config}
+            run(*tool, self.python, *workload, cwd=self.halfdone.cwd, env=env, timeout=900).expect(
+                0
             )
-            events.append(int(count))
-            seconds.append(statistics.median(map(float, times)))
-        growth, more = seconds[1] / seconds[0], events[1] / events[0]
+            counted = run(*COUNT_INSTRUCTIONS, *tool, cwd=self.halfdone.cwd, timeout=900).expect(0)
+            events.append(int(counted.stdout))
+            counts.append(float(counted.stderr.split()[-1].replace(",", "")))
+            launches.append(partial(start, *tool, cwd=self.halfdone.cwd))
+        seconds = median_seconds(launches, self.repeats)
+        more = events[1] / events[0]
         yield Row(f"analysis of {events[0]:,} events", "", ms(seconds[0]))
-        linear = goal("no faster than the events", growth <= more)
-        yield Row(f"  {more:.2f}x the events", "", ms(seconds[1]), f"{growth:.2f}x", linear)
+        for what, shown, (few, many) in [
+            ("time", ms(seconds[1]), seconds),
+            ("instructions", f"{counts[1] / 1e9:.1f} G", counts),
+        ]:
+            linear = goal("no faster than the events", round(many / few, 1) <= round(more, 1))
+            yield Row(f"  {more:.1f}x the events: {what}", "", shown, f"{many / few:.1f}x", linear)
 
     def window(self) -> Iterator[Row]:
         """The GUI on ten million events, with ten thousand in the place of the plain run."""

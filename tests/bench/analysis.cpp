@@ -1,11 +1,10 @@
-// Usage: bench_analysis REPEATS CMD...
-// Records the command, injects its last deadline, and prints the number of events in the two runs
-// and the seconds that each analysis of them took.
+// Usage: bench_analysis FILE [CMD...]
+// With a command: records it to FILE, with a run that injects its last deadline.
+// Without: reads and analyses FILE, and prints the number of its events.
 #include <fmt/core.h>
 
-#include <chrono>
-
 #include "recorder/launch/executable.hpp"
+#include "recorder/launch/recording_file.hpp"
 #include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/judge.hpp"
 #include "replayer/explore/boundaries.hpp"
@@ -45,16 +44,17 @@ void analyse(const RecordedRun& baseline, const RecordedRun& injected) {
 
 int main(int count, char** words) {
   using namespace halfdone;  // NOLINT(google-build-using-namespace)
-  const Launch launch{.command = find_command({words + 2, words + count})};
-  RecordedRun baseline;
-  record_baseline(launch, {Detail::checks}, baseline);
-  const RecordedRun injected = inject_last_deadline(baseline, launch);
-  fmt::print("{}", baseline.processes.at(1).events.size() + injected.processes.at(1).events.size());
-  for (int left = std::stoi(words[1]); left > 0; --left) {
-    const auto start = std::chrono::steady_clock::now();
-    analyse(baseline, injected);
-    fmt::print(" {}",
-               std::chrono::duration<double>(std::chrono::steady_clock::now() - start).count());
+  if (count > 2) {
+    const Launch launch{.command = find_command({words + 2, words + count})};
+    RecordingFile file(words[1]);
+    RecordedRun baseline;
+    record_baseline(launch, {Detail::checks}, baseline);
+    baseline.copy_to(*file.sink_for(0));
+    inject_last_deadline(baseline, launch).copy_to(*file.sink_for(1));
+    file.finish();
+    return 0;
   }
-  fmt::print("\n");
+  const Reader reader(words[1]);
+  analyse(RecordedRun::read(reader, 0), RecordedRun::read(reader, 1));
+  fmt::print("{}\n", reader.event_count(0, 1) + reader.event_count(1, 1));
 }

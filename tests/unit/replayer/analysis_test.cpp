@@ -2,6 +2,7 @@
 
 #include <set>
 
+#include "replayer/analysis/event_order.hpp"
 #include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/judge.hpp"
 #include "replayer/analysis/state.hpp"
@@ -62,6 +63,22 @@ TEST(Analysis, EffectsInFlightBeganBeforeTheirBoundary) {
     }
   }
   EXPECT_GT(effects, 1000U);
+}
+
+TEST(EventOrder, SortsAndFindsAsTheStandardAlgorithmsDo) {
+  std::mt19937 dice(1);
+  for (int round = 0; round < 2000; ++round) {
+    std::vector<EventIndex> items(dice() % 40);
+    std::ranges::generate(items, [&] { return dice() % (dice() % 4 == 0 ? 1000 : 20); });
+    std::vector<EventIndex> merged = items;
+    merge_in_order(merged);
+    std::ranges::sort(items);
+    ASSERT_EQ(merged, items);
+    for (const EventIndex event : {dice() % 25, dice() % 1100, kNoEvent}) {
+      ASSERT_TRUE(first_after(items, event, std::identity()) ==
+                  std::ranges::upper_bound(items, event));
+    }
+  }
 }
 
 std::vector<std::string> differences(const States& states) {
