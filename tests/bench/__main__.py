@@ -40,7 +40,7 @@ class Row:
     goal: str = ""
 
     def __str__(self) -> str:
-        figures = f"{self.plain:>10}{self.halfdone:>10}{self.result:>10}"
+        figures = f"{self.plain:>10}{self.halfdone:>12}{self.result:>10}"
         return f"{self.what:<44}{figures}  {self.goal}".rstrip()
 
 
@@ -182,7 +182,7 @@ class Bench:
             f"{move}: {which} frame" for move in ("zoom", "pan") for which in ("mean", "worst")
         ]
         for name, (few, many) in zip(names, times, strict=True):
-            has_goal = name == "first paint" or "mean" in name
+            has_goal = name == "first paint" or name.endswith("mean frame")
             verdict = goal("2x or less", many <= 2 * few) if has_goal else ""
             yield Row(
                 f"  {name}",
