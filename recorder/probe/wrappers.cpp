@@ -93,6 +93,12 @@ ssize_t sendmsg(int to, const msghdr* message, int flags) {
   return static_cast<int>(direct<on_epoll_wait>(SYS_epoll_wait, poller, events, most, timeout));
 }
 
+[[gnu::flatten]] int epoll_pwait(int poller, epoll_event* events, int most, int timeout,
+                                 const sigset_t* mask) {
+  return static_cast<int>(direct<on_epoll_wait>(SYS_epoll_pwait, poller, events, most, timeout,
+                                                mask, sizeof(SignalSet)));
+}
+
 int epoll_ctl(int poller, int operation, int descriptor, epoll_event* event) noexcept {
   return forward<int>(SYS_epoll_ctl, poller, operation, descriptor, event);
 }
