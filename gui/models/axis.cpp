@@ -7,7 +7,7 @@ namespace {
 
 constexpr double kShortestIdle = 1e6;  // ns
 constexpr double kIdleInMeans = 20;
-constexpr double kFoldWidth = 5;
+constexpr double kFoldWidth = 2.5;
 // After an injection the clock is virtual, and computing takes no time.
 constexpr double kNarrowestSlot = 0.2;
 constexpr Slot kFarthestMatch = 32;

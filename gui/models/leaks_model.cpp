@@ -11,7 +11,9 @@ namespace halfdone::gui {
 namespace {
 
 QStandardItem* new_item(std::string_view text) {
-  auto* item = new QStandardItem(shown_briefly(text).replace('\n', "; "));
+  // Quoted bytes have no spaces to wrap at.
+  auto* item =
+      new QStandardItem(shown_briefly(text).replace('\n', "; ").replace("\\r\\n", "\\r\\n\u200b"));
   item->setEditable(false);
   item->setToolTip(text.empty() ? QString() : as_tooltip(shown(text)));
   return item;

@@ -209,7 +209,7 @@ void Scene::choose_lanes() {
   // What else goes on nearest to the injection fills the room that is left.
   for (Slot distance = 0; distance < kWidestFocus && chosen.size() < kUsualLanes; ++distance) {
     for (const Slot slot : {injection.slot - distance, injection.slot + distance}) {
-      if (slot < run.points.size() && slot + 4 >= focus.first && slot <= focus.last + 4 &&
+      if (slot < run.points.size() && slot + 4 >= focus.first && slot <= focus.last &&
           chosen.size() < kUsualLanes) {
         choose(run.points[slot].lane);
       }

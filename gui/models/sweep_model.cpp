@@ -135,7 +135,10 @@ QVariant SweepModel::data(const QModelIndex& index, int role) const {
     const qsizetype digits = text.lastIndexOf(':') + 1;
     return text.left(digits) + text.mid(digits).rightJustified(10);  // line 9 comes before line 10
   }
-  return role == Qt::ToolTipRole ? as_tooltip(text) : text;
+  if (role == Qt::ToolTipRole) {
+    return as_tooltip(text);
+  }
+  return index.column() == kWhere ? text.section('/', -1) : text;
 }
 
 QVariant SweepModel::headerData(int section, Qt::Orientation orientation, int role) const {

@@ -218,8 +218,9 @@ std::string title_of(const Recording& recording, const Choice& choice) {
 std::string describe_injection(const Injection& injection) {
   std::string text(injection.restart ? "restart" : name_of(injection.cause));
   if (injection.cause != Cause::hold) {
-    text += injection.moment == Moment::partial ? ", after " + count_of(injection.cut, "byte")
-                                                : fmt::format(", {}", name_of(injection.moment));
+    text += injection.moment == Moment::partial ? fmt::format(", cut at {}", injection.cut)
+            : injection.moment == Moment::ready ? ", ready"
+                                                : fmt::format(", turn {}", injection.step);
   }
   return text + (injection.late ? ", late" : "") + (injection.again != 0 ? ", again" : "");
 }

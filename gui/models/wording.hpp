@@ -24,7 +24,7 @@ StackId stack_of(const Track& track, Slot slot);
 
 std::string title_of(const Lane& lane);
 std::string title_of(const Recording& recording, const Choice& choice);
-// "deadline, while pending"
+// "deadline, turn 2, late"
 std::string describe_injection(const Injection& injection);
 std::string describe_verdict(const Recording& recording, const Verdict& verdict);
 

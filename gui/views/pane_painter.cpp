@@ -140,7 +140,12 @@ class PanePainter {
     for (const DrawList::Stretch& tick : list_.ticks) {
       painter_.fillRect(QRectF(tick.left, top + 4, 1, pane_.row_height - 4), theme().line);
       const double end = tick.left + painter_.fontMetrics().horizontalAdvance(tick.label);
-      if (std::ranges::none_of(list_.badges, [&](const DrawList::Badge& badge) {
+      const auto is_on_fold = [&](const DrawList::Stretch& fold) {
+        return fold.right - fold.left > kRoomForCount / 2 && fold.right + 12 > tick.left &&
+               fold.left - 12 < end;
+      };
+      if (std::ranges::none_of(list_.folds, is_on_fold) &&
+          std::ranges::none_of(list_.badges, [&](const DrawList::Badge& badge) {
             return badge.at.x() > tick.left - 24 && badge.at.x() < end + 12;
           })) {
         write(painter_, {tick.left + 4, top, 126, pane_.row_height}, tick.label, theme().faint);

@@ -59,8 +59,8 @@ SweepView::SweepView(Session& session, const std::function<void()>& show_or_run)
   tree_->setIndentation(14);
   tree_->setSortingEnabled(true);
   tree_->sortByColumn(SweepModel::kVerdict, Qt::DescendingOrder);
-  for (const auto& [column, letters] : {std::pair(SweepModel::kWhere, 22),
-                                        {SweepModel::kVerdict, 18},
+  for (const auto& [column, letters] : {std::pair(SweepModel::kWhere, 25),
+                                        {SweepModel::kVerdict, 20},
                                         {SweepModel::kWhy, 60},
                                         {SweepModel::kId, 18},
                                         {SweepModel::kBoundary, 10},
