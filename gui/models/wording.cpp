@@ -79,7 +79,7 @@ QString shown(std::string_view text) { return QString::fromStdString(printable(t
 
 QString shown_briefly(std::string_view text) {
   static const QRegularExpression folders(R"((?<![^ \n(])/[^ \n"]*/(?=[^ /\n"]+:\d))");
-  return shown(text).remove(folders);
+  return shown(text).remove(folders).remove("<locals>.");
 }
 
 QString as_tooltip(const QString& text) {

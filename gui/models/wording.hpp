@@ -9,7 +9,8 @@ namespace halfdone::gui {
 
 // Recorded text, with what could hide or reorder other text made visible.
 QString shown(std::string_view text);
-// Also, a place outside the project goes by the name of its file alone.
+// Also, a place outside the project goes by the name of its file alone, and a closure is
+// outer.inner.
 QString shown_briefly(std::string_view text);
 // For the places where Qt would take text for markup.
 QString as_tooltip(const QString& text);

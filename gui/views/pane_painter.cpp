@@ -116,7 +116,7 @@ class PanePainter {
       const QString sort = lane.sort == LaneSort::task
                                ? QString("task %1").arg(lane.id)
                                : kSorts.at(static_cast<std::size_t>(lane.sort));
-      const QString name = shown(lane.name).remove("<locals>.");
+      const QString name = shown_briefly(lane.name);
       const double sort_left = plot_.left() - 6 - painter_.fontMetrics().horizontalAdvance(sort);
       const bool has_room =
           left + kIndent + painter_.fontMetrics().horizontalAdvance(name) + 8 < sort_left;

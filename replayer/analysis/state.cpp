@@ -40,6 +40,13 @@ bool is_inside(std::string_view path, std::string_view owner) {
          (path[owner.size()] == '.' || path[owner.size()] == '[');
 }
 
+// A new object is one difference, not one for each of its fields.
+bool is_field_of_new_object(const States& states, std::string_view path) {
+  const std::string_view owner = path.substr(0, path.rfind('.'));
+  return owner != path && states.now.contains(owner) && !states.before.contains(owner) &&
+         !states.after.contains(owner);
+}
+
 // A whole operation leaves it as it found it.
 bool is_restored(const Difference& one) { return one.before == one.after; }
 
@@ -53,7 +60,7 @@ void keep_best(std::vector<Difference>& all, std::size_t most) {
   std::ranges::stable_sort(all, {}, rank);
   std::vector<Difference> kept;
   for (Difference& one : all) {
-    // A new object is one difference, not one for each of its fields.
+    // An object that was replaced stands for its fields.
     if (kept.size() < most && std::ranges::none_of(kept, [&](const Difference& other) {
           return !is_container(other.now) && is_inside(one.path, other.path);
         })) {
@@ -107,7 +114,7 @@ std::vector<Difference> compare(const States& states) {
       continue;
     }
     if (now != one.before && now != one.after) {
-      if (value_at(states.when_clean, path) != now) {
+      if (value_at(states.when_clean, path) != now && !is_field_of_new_object(states, path)) {
         neither.push_back(std::move(one));
       }
     } else if (!is_restored(one) && !one.before.empty()) {

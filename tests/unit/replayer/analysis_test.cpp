@@ -93,6 +93,7 @@ TEST(State, WhatIsInNeitherStateComesFirstAndANewObjectCountsOnce) {
   const Snapshot now{{"pool.busy", "1 item"},
                      {"pool.busy[0]", "<Lease>"},
                      {"pool.busy[0].user", "'ada'"},
+                     {"pool.busy[0].waiters", "0 items"},
                      {"pool.uses", "2"},
                      {"pool.open", "False"}};
   EXPECT_EQ(differences({before, before, after, now, {{"pool.open", "False"}}}),
