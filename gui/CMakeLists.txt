@@ -7,3 +7,7 @@ set_target_properties(halfdone_gui PROPERTIES AUTOMOC ON)
 add_executable(halfdone-gui main.cpp)
 target_link_libraries(halfdone-gui PRIVATE halfdone_gui)
 add_dependencies(halfdone-gui halfdone)
+
+# A Qt that ./dev has unpacked without root still looks for its plugins under /usr.
+file(WRITE ${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/qt.conf
+  "[Paths]\nPlugins=${QT6_INSTALL_PREFIX}/${QT6_INSTALL_PLUGINS}\n")

@@ -3,6 +3,7 @@
 import shutil
 import struct
 from dataclasses import replace
+from pathlib import Path
 
 import pytest
 
@@ -47,8 +48,9 @@ def size_of(picture):
 
 def test_the_window_under_xvfb(halfdone, python, tmp_path_factory):
     driver = BINARY.with_name("window_test")
-    if not driver.exists() or not shutil.which("xvfb-run"):
-        raise Unavailable("Qt 6 and Xvfb are needed; ./dev test installs them")
+    # Xvfb runs its keymap compiler by this path, so an unpacked one is of no use.
+    if not (driver.exists() and shutil.which("xvfb-run") and Path("/usr/bin/xkbcomp").exists()):
+        raise Unavailable("Qt 6 and Xvfb are needed; ./dev test installs them, given root")
     folder = halfdone.cwd
     write_files(folder, PROGRAMS | {"client.py": CLIENT})
     for name in ("stale_reply", "lost_wakeup", "concurrent_reuse"):
