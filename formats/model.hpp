@@ -105,6 +105,7 @@ struct Ending {
   enum class How : std::uint8_t { unknown, exited, signalled, hung, replaced, stopped };
   How how{};
   std::int32_t code = 0;
+  [[nodiscard]] bool is_success() const { return how == How::exited && code == 0; }
   bool operator==(const Ending&) const = default;
 };
 

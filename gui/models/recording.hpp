@@ -42,9 +42,7 @@ class Recording {
   // The choice whose run has this injection, or else the finding that it shows.
   [[nodiscard]] std::optional<std::size_t> choice_for(std::string_view injection) const;
   [[nodiscard]] std::size_t choice_of(RunId injected, ProcessId process) const;
-  [[nodiscard]] bool has_passed() const {
-    return baseline.run.ending == Ending{Ending::How::exited, 0};
-  }
+  [[nodiscard]] bool has_passed() const { return baseline.run.ending.is_success(); }
   // Leads to this very file, even once it has been replaced or removed.
   [[nodiscard]] std::string lasting_path() const;
   [[nodiscard]] const std::string& directory() const { return baseline.run.command.directory; }

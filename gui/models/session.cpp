@@ -118,8 +118,7 @@ void Session::fail(const QString& why) {
 Selection Session::opening_selection() const {
   const Side side = scene_->main_side();
   const Lanes& run = scene_->lanes(side);
-  const bool passed =
-      scene_->tracks[side]->names.process().ending == Ending{Ending::How::exited, 0};
+  const bool passed = scene_->tracks[side]->names.process().ending.is_success();
   const Slot slot = scene_->landing.slot != kNone   ? scene_->landing.slot
                     : !passed && !run.harms.empty() ? run.harms.back()
                                                     : kNone;

@@ -21,13 +21,12 @@ void SweepModel::reset(std::shared_ptr<const Recording> recording) {
     const auto [known, is_new] = by_stack.try_emplace(
         boundary != nullptr ? std::pair(boundary->process, boundary->stack) : std::pair(0U, 0U));
     if (is_new) {
-      const std::vector<Frame> frames =
-          boundary != nullptr ? recording_->names_of(boundary->process)->frames(boundary->stack)
-                              : std::vector<Frame>();
-      const auto own = std::ranges::min_element(frames, {}, &Frame::origin);
-      const Site site = own != frames.end() ? Site{describe_place(*own, recording_->directory()),
-                                                   source_line(recording_->sources, *own)}
-                                            : Site{"before a first step"};
+      const Frame* own = boundary != nullptr
+                             ? recording_->names_of(boundary->process)->own_frame(boundary->stack)
+                             : nullptr;
+      const Site site = own != nullptr ? Site{describe_place(*own, recording_->directory()),
+                                              source_line(recording_->sources, *own)}
+                                       : Site{"before a first step"};
       known->second = by_place.try_emplace(site.place, sites_.size()).first->second;
       if (known->second == std::ssize(sites_)) {
         sites_.push_back(site);

@@ -13,15 +13,6 @@ namespace {
 
 constexpr EventIndex kFarthestSite = 256;
 
-// The program's innermost frame, or else a library's.
-const Frame* own_frame(const Timeline& names, StackId id) {
-  const Frame* best = nullptr;
-  for (const Stack* stack = names.stack(id); stack != nullptr; stack = names.stack(stack->caller)) {
-    best = best == nullptr || stack->frame.origin < best->origin ? &stack->frame : best;
-  }
-  return best;
-}
-
 std::string with_item(std::string_view verb, const Event& event) {
   return event.data.empty() ? std::string(verb) : fmt::format("{} {}", verb, event.data);
 }
@@ -87,7 +78,7 @@ QString as_tooltip(const QString& text) {
 }
 
 std::string describe_wait(const Track& track, const Recording& recording, StackId stack) {
-  const Frame* frame = own_frame(track.names, stack);
+  const Frame* frame = track.names.own_frame(stack);
   return frame == nullptr                   ? ""
          : frame->origin == Origin::program ? source_line(recording.sources, *frame)
                                             : frame->function;
@@ -99,7 +90,7 @@ std::string label_of(const Track& track, Slot slot) {
     case Mark::end:
       return track.lanes.lanes[point.lane].sort == LaneSort::thread
                  ? "ended"
-                 : std::array{"returned", "cancelled", "failed"}.at(point.ref);
+                 : std::string(name_of(static_cast<TaskOutcome>(point.ref)));
     case Mark::declared:
       return "returned";
     case Mark::inject:

@@ -86,7 +86,7 @@ class PanePainter {
     write(painter_, {6, area.top(), width, area.height()}, title, theme().ink);
     painter_.setFont(normal);
     const Ending& ending = track_.names.process().ending;
-    const bool passed = ending == Ending{Ending::How::exited, 0};
+    const bool passed = ending.is_success();
     write(painter_, {width, area.top(), plot_.left() - width, area.height()},
           passed                              ? "passed"
           : ending.how == Ending::How::exited ? "failed"

@@ -153,8 +153,7 @@ void StoryView::tell_baseline(const Scene& scene) {
   for (const Notice& notice : recording.baseline.notices()) {
     write_lines(notice.text);
   }
-  if (!track.lanes.harms.empty() &&
-      track.names.process().ending != Ending{Ending::How::exited, 0}) {
+  if (!track.lanes.harms.empty() && !track.names.process().ending.is_success()) {
     paragraph(6);
     write(shown(sentence_of(scene, kBaseline, track.lanes.harms.back())),
           {.colour = theme().leak, .follow = [this, slot = track.lanes.harms.back()] {

@@ -178,8 +178,11 @@ void Workspace::show_or_run() {
   const Recording& recording = *session_.recording();
   const std::string& injection = session_.selection().injection;
   const auto choice = recording.choice_for(injection);
-  choice&& recording.choices[*choice].account->injection.id == injection ? session_.choose(*choice)
-                                                                         : cancel_here();
+  if (choice && recording.choices[*choice].account->injection.id == injection) {
+    session_.choose(*choice);
+  } else {
+    cancel_here();
+  }
 }
 
 // The checks read the whole file.

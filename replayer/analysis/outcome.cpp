@@ -54,7 +54,7 @@ Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline&
                      bool may_surface) {
   const Ending& own = run.process().ending;
   const bool as_before = own == baseline.process().ending;
-  if (as_before && command == Ending{Ending::How::exited, 0}) {
+  if (as_before && command.is_success()) {
     return {};
   }
   const std::vector<EventIndex> failures = telling_failures(run, baseline);

@@ -129,6 +129,10 @@ std::string_view name_of(Cause cause) {
   return std::array{"deadline", "cancel", "hold"}.at(static_cast<std::size_t>(cause));
 }
 
+std::string_view name_of(TaskOutcome outcome) {
+  return std::array{"returned", "cancelled", "failed"}.at(static_cast<std::size_t>(outcome));
+}
+
 std::string_view name_of(Moment moment) {
   return std::array{"pending", "ready", "partial"}.at(static_cast<std::size_t>(moment));
 }

@@ -36,5 +36,6 @@ std::string_view name_of(Grade grade);
 std::string_view name_of(Fate fate);
 std::string_view name_of(Cause cause);
 std::string_view name_of(Moment moment);
+std::string_view name_of(TaskOutcome outcome);
 
 }  // namespace halfdone

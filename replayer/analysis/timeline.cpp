@@ -8,9 +8,7 @@
 namespace halfdone {
 
 std::string_view TaskLife::state() const {
-  return ended == kNoEvent
-             ? "unfinished"
-             : std::array{"returned", "cancelled", "failed"}.at(static_cast<std::size_t>(outcome));
+  return ended == kNoEvent ? "unfinished" : name_of(outcome);
 }
 
 const Suspension& TaskLife::suspension_by(EventIndex index) const {
@@ -38,10 +36,17 @@ std::vector<Frame> Timeline::frames(StackId id) const {
   return found;
 }
 
+const Frame* Timeline::own_frame(StackId id) const {
+  const Frame* best = nullptr;
+  for (const Stack* each = stack(id); each != nullptr; each = stack(each->caller)) {
+    best = best == nullptr || each->frame.origin < best->origin ? &each->frame : best;
+  }
+  return best;
+}
+
 std::string Timeline::place(StackId id) const {
-  const std::vector<Frame> all = frames(id);
-  const auto best = std::ranges::min_element(all, {}, &Frame::origin);
-  return best == all.end() ? std::string() : describe_place(*best, process().command.directory);
+  const Frame* own = own_frame(id);
+  return own != nullptr ? describe_place(*own, process().command.directory) : std::string();
 }
 
 std::string Timeline::site(StackId id) const {

@@ -204,7 +204,9 @@ class Timeline {
   }
   // Innermost first.
   [[nodiscard]] std::vector<Frame> frames(StackId id) const;
-  // The innermost frame of the program's own code, or else of a library, as "file:line".
+  // The innermost frame of the program's own code, or else of a library. Null if there is none.
+  [[nodiscard]] const Frame* own_frame(StackId id) const;
+  // That frame as "file:line".
   [[nodiscard]] std::string place(StackId id) const;
   // The innermost frame that is not the runtime's, which is where a fix would go.
   [[nodiscard]] std::string site(StackId id) const;

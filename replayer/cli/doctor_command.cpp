@@ -35,7 +35,7 @@ std::string try_recording(const std::vector<std::string>& command, bool wants_ta
     const bool followed = std::ranges::any_of(run.processes, [&](const auto& entry) {
       return !wants_tasks || entry.second.process.tasks > 0;
     });
-    return followed && run.run.ending == Ending{Ending::How::exited, 0} ? "" : "a trial run failed";
+    return followed && run.run.ending.is_success() ? "" : "a trial run failed";
   } catch (const std::exception& error) {
     return error.what();
   }

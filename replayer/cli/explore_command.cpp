@@ -44,7 +44,7 @@ std::optional<std::string> why_unusable(const RecordedRun& baseline) {
   if (baseline.run.ending.how == Ending::How::stopped) {
     return "the budget was spent before the baseline ended";
   }
-  if (baseline.run.ending != Ending{Ending::How::exited, 0}) {
+  if (!baseline.run.ending.is_success()) {
     return fmt::format("the baseline {}, and exploring needs a run that passes",
                        describe_ending(baseline.run.ending));
   }

@@ -67,14 +67,13 @@ std::string describe_process(const Timeline& timeline, const std::vector<SourceF
   InFlight in_flight(timeline);
   text += table(fmt::format("boundaries of process {}", process), list_boundaries(timeline),
                 [&](const Boundary& boundary) {
-                  const std::vector<Frame> frames = timeline.frames(boundary.stack);
-                  const auto own = std::ranges::min_element(frames, {}, &Frame::origin);
+                  const Frame* own = timeline.own_frame(boundary.stack);
                   const Event event = timeline.events()[boundary.event];
                   const std::string what =
                       boundary.latent ? (event.kind == EventKind::send ? "sends " : "reads ") +
                                             quote_bytes(event.data.substr(0, event.value))
                       : event.kind == EventKind::taskStart ? "before its first step"
-                      : own != frames.end()                ? source_line(sources, *own)
+                      : own != nullptr                     ? source_line(sources, *own)
                                                            : "";
                   std::string row =
                       fmt::format("{}  {:<8}  task {:<3} {:<20} {}", boundary.id,

@@ -13,7 +13,7 @@ ProcessId main_process(const RecordedRun& run) {
   const auto rank = [&](const auto& entry) {
     const Process& process = entry.second.process;
     const bool replaced = process.ending.how == Ending::How::replaced;
-    const bool failed = !replaced && process.ending != Ending{Ending::How::exited, 0};
+    const bool failed = !replaced && !process.ending.is_success();
     const bool stopped =
         process.ending.how == Ending::How::stopped || process.ending.how == Ending::How::signalled;
     return std::tuple(process.tasks > 0, process.tasks > 0 && failed && !stopped,
