@@ -13,7 +13,8 @@
 
 namespace halfdone {
 
-// What a contract says of a function. The first ten are the keys of halfdone.toml.
+// What a contract says of a function. The first ten are keys of halfdone.toml. Its
+// `restartable` is a function of each adapter's, since that needs a way to make the call afresh.
 struct Contract {
   static const Contract consumes, not_restartable, transactional, idempotent,
       cancel_closes_resource, cancel_preserves_progress, wait_only_cancellation, commit, rollback,

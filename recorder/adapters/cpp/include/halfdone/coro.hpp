@@ -17,16 +17,6 @@ namespace halfdone {
 namespace detail {
 
 template <typename Factory>
-using CoroutineOf =
-    decltype(call_factory(std::declval<Factory&>(), std::declval<std::stop_source&>()));
-
-template <typename Factory>
-concept TracedFactory =
-    (std::is_invocable_v<Factory&> || kTakesStopToken<Factory>) &&
-    IsSpecialisationOf<typename std::coroutine_traits<CoroutineOf<Factory>>::promise_type,
-                       Traced>::value;
-
-template <typename Factory>
 auto create_with(Cancellation cancellation, Factory& factory) {
   next_cancellation = std::move(cancellation);
   const auto forget = [](Cancellation* next) { *next = {}; };
@@ -80,10 +70,9 @@ class ParkingLot {
 template <std::predicate Turn, detail::TracedFactory Factory, typename Expected>
 void assert_cancel_safe(Turn turn, Factory factory, const Expected& expected,
                         const Options& options = {}, detail::Await site = detail::here()) {
+  const detail::Comparer<Expected> compare{expected};
   const auto run = [&](const std::shared_ptr<detail::Trial>& trial) {
-    detail::CoroTrial(*trial, detail::kTakesStopToken<Factory>, [&](detail::CoroTrial& self) {
-      return detail::CoroTrial::make_calls(self, factory, expected);
-    }).run(std::ref(turn));
+    detail::CoroTrial(*trial, factory, compare).run(std::ref(turn));
   };
   detail::CancelCheck(run, detail::describe(expected), options, site).run();
 }
@@ -93,6 +82,21 @@ template <detail::TracedFactory Factory, typename Expected>
 void assert_cancel_safe(Factory factory, const Expected& expected, const Options& options = {},
                         detail::Await site = detail::here()) {
   assert_cancel_safe([] { return false; }, std::move(factory), expected, options, site);
+}
+
+// Awaits `factory()`, as a call named `name` that halfdone may cancel anywhere and make afresh.
+template <detail::TracedFactory Factory>
+detail::CoroutineOf<Factory> restartable(const char* name, Factory factory,
+                                         detail::Await site = detail::here()) {
+  if (!detail::probe.gathers_calls()) [[likely]] {
+    const std::stop_source never(std::nostopstate);
+    co_return co_await detail::call_factory(factory, never);
+  }
+  const auto trial = detail::Trial::restartable(name, site);
+  detail::Keeper<detail::AwaitedValueOf<Factory>> keeper;
+  detail::CoroTrial calls(*trial, factory, keeper, detail::Task::running);
+  co_await calls;
+  co_return keeper.take(*trial);
 }
 
 }  // namespace halfdone

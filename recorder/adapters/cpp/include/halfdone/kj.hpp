@@ -3,64 +3,16 @@
 
 #include <kj/async.h>
 
-#include <chrono>
 #include <memory>
-#include <thread>
 #include <type_traits>
 #include <utility>
 
 #include "halfdone/cancel_safety.hpp"
 #include "halfdone/detail/cancel_check.hpp"
 #include "halfdone/detail/kj_task.hpp"
+#include "halfdone/detail/kj_trial.hpp"
 
 namespace halfdone {
-namespace detail {
-
-template <typename Factory>
-concept PromiseFactory = IsSpecialisationOf<std::invoke_result_t<Factory&>, kj::Promise>::value;
-
-[[gnu::cold]] inline kj::Own<KjNode> start_task(KjTask::Start start) {
-  const Task* parent = Task::running;
-  auto task = kj::heap<KjTask>(
-      Task::Origin{.cancellable = true,
-                   .supervisor = parent != nullptr ? parent->supervisor() : nullptr},
-      kj::mv(start));
-  task->launch();
-  return kj::Own<KjNode>(kj::mv(task));
-}
-
-using MakeCall = kj::Function<kj::Promise<Result>()>;
-
-inline kj::Promise<void> make_calls(Trial& trial, MakeCall& make_call) {
-  const auto go_on = [&](bool afresh) {
-    return afresh ? make_calls(trial, make_call) : kj::Promise<void>(kj::READY_NOW);
-  };
-  trial.begin_call();
-  return kj::evalNow(make_call).then(
-      [&trial, go_on](Result&& result) { return go_on(trial.call_returned(std::move(result))); },
-      [&trial, go_on](kj::Exception&& error) {
-        return go_on(trial.call_raised(describe(error.getDescription())));
-      });
-}
-
-inline void run_trial(kj::WaitScope& scope, Trial& trial, MakeCall make_call) {
-  auto task = kj::heap<KjTask>(
-      trial.origin(), [&] { return KjNode::from(make_calls(trial, make_call)); },
-      kj::Function<bool()>([&] { return trial.call_raised("its promise was dropped"); }));
-  trial.follow(*task, [&running = *task] { running.cancel(); });
-  task->launch();
-  auto done = KjNode::to<kj::Promise<void>>(kj::mv(task));
-  // A wait scope has no timer to wait with.
-  while (trial.deadline() && !done.poll(scope)) {
-    if (trial.is_overdue()) {
-      trial.abandon();
-    }
-    std::this_thread::sleep_for(std::chrono::microseconds(100));
-  }
-  done.catch_([](kj::Exception&& /*the trial has it*/) {}).wait(scope);
-}
-
-}  // namespace detail
 
 // The promise that `factory` makes now, as a task. If halfdone cancels that, it drops the promise
 // and rejects the one returned here. Outside halfdone this is kj::evalNow(factory).
@@ -89,11 +41,9 @@ kj::Promise<T> task(kj::Promise<T> promise) {
 template <detail::PromiseFactory Factory, typename Expected>
 void assert_cancel_safe(kj::WaitScope& scope, Factory factory, const Expected& expected,
                         const Options& options = {}, detail::Await site = detail::here()) {
+  const detail::Comparer<Expected> compare{expected};
   const auto run = [&](const std::shared_ptr<detail::Trial>& trial) {
-    detail::run_trial(scope, *trial, [&] {
-      using Value = kj::_::UnwrapPromise<std::invoke_result_t<Factory&>>;
-      return factory().then([&](Value&& value) { return detail::compare(value, expected); });
-    });
+    detail::run_trial(scope, *trial, detail::judged(factory, compare));
   };
   detail::CancelCheck(run, detail::describe(expected), options, site).run();
 }
@@ -105,6 +55,23 @@ void assert_cancel_safe(Factory factory, const Expected& expected, const Options
   kj::EventLoop loop;
   kj::WaitScope scope(loop);
   assert_cancel_safe(scope, std::move(factory), expected, options, site);
+}
+
+// `factory()`, as a call named `name` that halfdone may drop anywhere and make afresh.
+template <detail::PromiseFactory Factory>
+std::invoke_result_t<Factory&> restartable(const char* name, Factory factory,
+                                           detail::Await site = detail::here()) {
+  if (!detail::probe.gathers_calls()) [[likely]] {
+    return kj::evalNow(factory);
+  }
+  struct Call {
+    std::shared_ptr<detail::Trial> trial;
+    Factory factory;
+    detail::Keeper<detail::ValueOf<Factory>> keeper;
+  };
+  auto call = kj::heap(Call{detail::Trial::restartable(name, site), kj::mv(factory), {}});
+  auto done = detail::start_trial(*call->trial, detail::judged(call->factory, call->keeper));
+  return done.then([call = kj::mv(call)]() mutable { return call->keeper.take(*call->trial); });
 }
 
 }  // namespace halfdone

@@ -95,7 +95,8 @@ class EntryPromise : public AsioPromise<Asio, typename Asio::EntryPoint, Executo
   explicit EntryPromise(Arguments&... arguments) {
     auto& handler = std::get<sizeof...(Arguments) - 1>(std::tie(arguments...));
     if constexpr (requires { handler.trial_for_halfdone; }) {
-      start(handler.trial_for_halfdone->origin(), Asio::slot_of(handler));
+      start(handler.trial_for_halfdone->origin(AsioTask<Asio>::initiator()),
+            Asio::slot_of(handler));
       handler.trial_for_halfdone->follow(*task_, [task = std::weak_ptr(task_)] {
         if (const auto alive = task.lock()) {
           alive->cancel();

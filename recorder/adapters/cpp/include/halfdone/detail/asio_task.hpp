@@ -108,8 +108,8 @@ class AsioTask final : public Task, public std::enable_shared_from_this<AsioTask
 
   void cancel() override {
     // A slot cannot emit, but it is only the address of its signal's handler.
-    if (auto* handler = *std::bit_cast<typename Asio::SlotHandler**>(slot_)) {
-      handler->call(Asio::CancellationType::terminal);
+    if (slot_.has_handler()) {
+      (*std::bit_cast<typename Asio::SlotHandler**>(slot_))->call(Asio::CancellationType::terminal);
     }
   }
 

@@ -3,39 +3,25 @@
 
 #include <functional>
 #include <memory>
-#include <sstream>
 #include <string>
-#include <string_view>
-#include <type_traits>
+#include <utility>
 
 #include "halfdone/cancel_safety.hpp"
 #include "halfdone/detail/trial.hpp"
 
 namespace halfdone::detail {
 
-template <typename, template <typename...> class>
-struct IsSpecialisationOf : std::false_type {};
-template <template <typename...> class Template, typename... Arguments>
-struct IsSpecialisationOf<Template<Arguments...>, Template> : std::true_type {};
+inline constexpr const char* kCallUnderTest = "the_call_under_test";
 
-// As a default argument, the place of the caller.
-[[gnu::noinline]] inline Await here(const char* file = __builtin_FILE(),
-                                    std::uint32_t line = __builtin_LINE()) {
-  return {static_cast<const char*>(__builtin_return_address(0)) - 1, file, line};
-}
-
-// A place without a line is given as addr2line takes it.
-inline std::string describe_place(const Await& await) {
-  const auto name_of = [](std::string_view path) { return path.substr(path.rfind('/') + 1); };
-  std::ostringstream text;
-  if (await.file != nullptr) {
-    text << name_of(await.file) << ':' << await.line;
-  } else if (Dl_info module{}; dladdr(await.code, &module) != 0) {
-    text << name_of(module.dli_fname) << "+0x" << std::hex
-         << static_cast<const char*>(await.code) - static_cast<const char*>(module.dli_fbase);
+template <typename Expected>
+struct Comparer {
+  template <typename T>
+  Result operator()(const T& value) const {
+    return result_of(value, static_cast<bool>(value == expected));
   }
-  return text.str();
-}
+
+  const Expected& expected;
+};
 
 class CancelCheck {
  public:
@@ -50,8 +36,7 @@ class CancelCheck {
 
   void run() const {
     if (probe.present && probe.detail() == Detail::checks) {
-      probe.declare(Role::restartable, kCallUnderTest, "", "", "", "assert_cancel_safe");
-      const auto trial = try_call({}, true);
+      const auto trial = complete(std::make_shared<Trial>(kCallUnderTest, site_, options_));
       require_expected(*trial, trial->is_fresh() ? "after a cancel, a fresh call" : "the call");
       return;
     }
@@ -64,8 +49,11 @@ class CancelCheck {
   }
 
  private:
-  std::shared_ptr<Trial> try_call(Trial::Cut cut, bool halfdone_cancels = false) const {
-    auto trial = std::make_shared<Trial>(options_, site_, cut, halfdone_cancels);
+  std::shared_ptr<Trial> try_call(Trial::Cut cut) const {
+    return complete(std::make_shared<Trial>(kCallUnderTest, site_, options_, cut));
+  }
+
+  std::shared_ptr<Trial> complete(std::shared_ptr<Trial> trial) const {
     runner_(trial);
     if (trial->hook_error()) {
       std::rethrow_exception(trial->hook_error());

@@ -1,4 +1,4 @@
-// Runs one trial of assert_cancel_safe on coroutines that have a scheduler of the user's, or none.
+// Runs a trial on coroutines that have a scheduler of the user's, or none.
 #pragma once
 
 #include <coroutine>
@@ -40,23 +40,41 @@ decltype(auto) call_factory(Factory& factory, const std::stop_source& source) {
   }
 }
 
+template <typename Factory>
+using CoroutineOf =
+    decltype(call_factory(std::declval<Factory&>(), std::declval<std::stop_source&>()));
+
+template <typename Factory>
+using AwaitedValueOf =
+    std::remove_cvref_t<decltype(awaiter_of(std::declval<CoroutineOf<Factory>>()).await_resume())>;
+
+template <typename Factory>
+concept TracedFactory =
+    (std::is_invocable_v<Factory&> || kTakesStopToken<Factory>) &&
+    IsSpecialisationOf<typename std::coroutine_traits<CoroutineOf<Factory>>::promise_type,
+                       Traced>::value;
+
+// Either run with a scheduler's turns, or awaited by a coroutine.
 class CoroTrial {
  public:
-  CoroTrial(Trial& trial, bool stops, std::function<Caller(CoroTrial&)> make_caller)
+  template <typename Factory, typename Judge>
+  CoroTrial(Trial& trial, Factory& factory, Judge& judge, const Task* whole = nullptr)
       : trial_(trial),
-        stops_(stops),
-        make_caller_(std::move(make_caller)),
-        task_(std::make_shared<CoroTask>(trial.origin(), Cancellation{})) {
+        stops_(kTakesStopToken<Factory>),
+        make_caller_([this, &factory, &judge] { return make_calls(factory, judge); }),
+        task_(std::make_shared<CoroTask>(trial.origin(whole), Cancellation{})) {
     trial.follow(*task_, [this] { cancel(); });
   }
   CoroTrial(const CoroTrial&) = delete;
   CoroTrial& operator=(const CoroTrial&) = delete;
 
   ~CoroTrial() {
-    if (caller_) {
-      caller_.destroy();
-    }
-    task_->end(TaskOutcome::cancelled);
+    const auto destroy = [this] {
+      if (caller_) {
+        caller_.destroy();
+      }
+    };
+    task_->has_ended() ? destroy() : task_->abandon(destroy);
   }
 
   void run(const std::function<bool()>& turn) {
@@ -65,36 +83,62 @@ class CoroTrial {
     }
     if (!trial_.is_over()) {
       trial_.abandon();
-      // One that was asked to stop may need turns to. Other work may never run out.
-      for (int turns = 0; turns < 1000 && !task_->has_ended() && turn(); ++turns) {
+      for (int turns = 0; turns < Trial::kTurnsToUnwind && !task_->has_ended() && turn(); ++turns) {
       }
     }
   }
 
-  template <typename Factory, typename Expected>
-  static Caller make_calls(CoroTrial& self, Factory& factory, const Expected& expected) {
-    for (bool afresh = true; afresh;) {
-      self.source_ = std::stop_source();
-      self.trial_.begin_call();
-      try {
-        const auto value = co_await call_factory(factory, self.source_);
-        afresh = self.trial_.call_returned(compare(value, expected));
-      } catch (...) {
-        afresh = self.trial_.call_raised(describe_current_exception());
-      }
-    }
-    self.task_->end(TaskOutcome::returned);
+  bool await_ready() const { return false; }
+  void await_resume() const {}
+
+  void await_suspend(std::coroutine_handle<> awaiting) {
+    awaiting_ = awaiting;
+    start();
   }
 
  private:
+  struct Resume : std::suspend_always {
+    explicit Resume(std::coroutine_handle<> handle) : next(handle) {}
+    std::coroutine_handle<> await_suspend(std::coroutine_handle<> /*done*/) const { return next; }
+
+    std::coroutine_handle<> next;
+  };
+
+  template <typename Factory, typename Judge>
+  Caller make_calls(Factory& factory, Judge& judge) {
+    for (bool afresh = true; afresh;) {
+      source_ = std::stop_source();
+      trial_.begin_call();
+      try {
+        if constexpr (std::is_void_v<AwaitedValueOf<Factory>>) {
+          co_await call_factory(factory, source_);
+          afresh = trial_.call_returned(judge());
+        } else {
+          auto value = co_await call_factory(factory, source_);
+          afresh = trial_.call_returned(judge(std::move(value)));
+        }
+      } catch (...) {
+        afresh = trial_.call_threw();
+      }
+    }
+    task_->end(TaskOutcome::returned);
+    co_await Resume(awaiting_);
+  }
+
   void start() {
-    if (task_->may_step([this] { start(); })) {
-      task_->take_step([this] { call(); });
+    const std::shared_ptr<CoroTask> task = task_;  // whoever awaits this may destroy it meanwhile
+    const auto retry = [this, parked = std::weak_ptr(task)] {
+      if (!parked.expired()) {
+        start();
+      }
+    };
+    if (task->may_step(retry)) {
+      task->take_step([this] { call(); });
     }
   }
 
   void call() {
-    caller_ = make_caller_(*this).handle;
+    caller_ = make_caller_().handle;
     CoroTask::Transfer::latest = {caller_.address(), nullptr, task_};
     caller_.resume();
   }
@@ -105,7 +149,7 @@ class CoroTrial {
       std::stop_source(source_).request_stop();  // a copy, since a fresh call may replace it
       return;
     }
-    task_->take_step([this] {
+    std::shared_ptr(task_)->take_step([this] {
       task_->drop([this] { std::exchange(caller_, nullptr).destroy(); });
       if (trial_.call_raised("its frame was destroyed")) {
         call();
@@ -117,10 +161,11 @@ class CoroTrial {
 
   Trial& trial_;
   bool stops_;
-  std::function<Caller(CoroTrial&)> make_caller_;
+  std::function<Caller()> make_caller_;
   std::shared_ptr<CoroTask> task_;
   std::stop_source source_;
   std::coroutine_handle<> caller_;
+  std::coroutine_handle<> awaiting_ = std::noop_coroutine();
 };
 
 }  // namespace halfdone::detail

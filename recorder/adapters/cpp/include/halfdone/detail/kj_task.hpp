@@ -20,6 +20,7 @@ class KjTask final : public KjNode, public Task, private KjEvent {
   KjTask(Origin origin, Start start, kj::Maybe<kj::Function<bool()>> afresh = nullptr)
       : Task(std::move(origin)), start_(kj::mv(start)), afresh_(kj::mv(afresh)) {}
 
+  // NOLINTNEXTLINE(bugprone-unsafe-to-allow-exceptions): KJ's destructors may throw
   ~KjTask() noexcept(false) {
     if (!has_ended()) {
       note_cancel();
@@ -137,5 +138,15 @@ class KjTask final : public KjNode, public Task, private KjEvent {
   KjEvent* continuation_ = nullptr;
   OnReadyEvent on_ready_;
 };
+
+[[gnu::cold]] inline kj::Own<KjNode> start_task(KjTask::Start start) {
+  const Task* parent = Task::running;
+  auto task = kj::heap<KjTask>(
+      Task::Origin{.cancellable = true,
+                   .supervisor = parent != nullptr ? parent->supervisor() : nullptr},
+      kj::mv(start));
+  task->launch();
+  return kj::Own<KjNode>(kj::mv(task));
+}
 
 }  // namespace halfdone::detail

@@ -34,6 +34,7 @@ class Supervisor {
  public:
   virtual void before_step(Act order) = 0;
   virtual void step_began() = 0;
+  virtual void task_ending(const Task& task) = 0;
   // `waiting` is null if the task has ended.
   virtual void step_ended(const Task* waiting, Act order) = 0;
 
@@ -159,6 +160,9 @@ class Task {
     if (std::exchange(ended_, true)) {
       return;
     }
+    if (supervisor_) {
+      supervisor_->task_ending(*this);
+    }
     stop_running();
     if (id_ != 0) {
       probe.task_ended(id_, outcome);
@@ -216,7 +220,8 @@ class Task {
       return order;
     }
     if (order != Act::cancel && !supervisor_) {
-      probe.notice(Notice::unfollowed, "only assert_cancel_safe can make a C++ call afresh");
+      probe.notice(Notice::unfollowed,
+                   "a C++ call can be made afresh only through halfdone::restartable");
       return Act::go_on;
     }
     cancel_is_journalled_ = order != Act::repeat;

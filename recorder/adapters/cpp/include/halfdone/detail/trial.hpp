@@ -1,23 +1,27 @@
-// One call of assert_cancel_safe's factory, cancelled at one boundary or where halfdone says.
+// One call that can be made afresh, cancelled at one boundary or where halfdone says.
 #pragma once
 
-#include <algorithm>
 #include <chrono>
 #include <exception>
 #include <functional>
 #include <memory>
 #include <optional>
 #include <string>
-#include <string_view>
+#include <type_traits>
+#include <utility>
 #include <vector>
 
 #include "halfdone/cancel_safety.hpp"
 #include "halfdone/detail/describe.hpp"
+#include "halfdone/detail/place.hpp"
 #include "halfdone/detail/task.hpp"
 
 namespace halfdone::detail {
 
-inline constexpr const char* kCallUnderTest = "the_call_under_test";
+template <typename, template <typename...> class>
+struct IsSpecialisationOf : std::false_type {};
+template <template <typename...> class Template, typename... Arguments>
+struct IsSpecialisationOf<Template<Arguments...>, Template> : std::true_type {};
 
 struct Result {
   std::string text;
@@ -25,23 +29,13 @@ struct Result {
   bool is_empty = false;  // an empty optional or the like, which is a way to say "cancelled"
 };
 
-template <typename T, typename Expected>
-Result compare(const T& value, const Expected& expected) {
-  Result result{describe(value), static_cast<bool>(value == expected)};
+template <typename T>
+Result result_of(const T& value, bool is_expected) {
+  Result result{describe(value), is_expected};
   if constexpr (requires { value.has_value(); }) {
     result.is_empty = !value.has_value();
   }
   return result;
-}
-
-inline std::string describe_current_exception() {
-  try {
-    throw;
-  } catch (const std::exception& error) {
-    return describe(error.what());
-  } catch (...) {
-    return "something that is no std::exception";
-  }
 }
 
 class Trial final : public Supervisor, public std::enable_shared_from_this<Trial> {
@@ -53,34 +47,51 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
 
   enum class Ending { hung, returned, raised, cancelled };
 
-  Trial(const Options& options, const Await& site, Cut cut, bool halfdone_cancels)
-      : on_pending_(options.on_pending),
+  // A call that has hung should unwind while what it refers to is there. Other work may never end.
+  static constexpr int kTurnsToUnwind = 1000;
+
+  // halfdone cancels it, and sees any hang.
+  Trial(const char* name, const Await& site, const Options& options)
+      : name_(name), on_pending_(options.on_pending), site_(site), halfdone_cancels_(true) {
+    const std::string source = describe_place(site);
+    probe.declare(Role::restartable, name, "", "", "", source.c_str());
+  }
+
+  Trial(const char* name, const Await& site, const Options& options, Cut cut)
+      : name_(name),
+        on_pending_(options.on_pending),
         site_(site),
         cut_(cut),
-        halfdone_cancels_(halfdone_cancels) {
-    if (!halfdone_cancels) {  // halfdone sees hangs itself, and may move the clock
-      deadline_ = std::chrono::steady_clock::now() + options.timeout;
-    }
+        deadline_(std::chrono::steady_clock::now() + options.timeout) {}
+
+  static std::shared_ptr<Trial> restartable(const char* name, const Await& site) {
+    return std::make_shared<Trial>(name, site, Options{});
   }
 
   // An adapter makes a task from this, gives it to `follow`, and calls `begin_call` in its step.
-  Task::Origin origin() { return {.name = kCallUnderTest, .supervisor = shared_from_this()}; }
+  Task::Origin origin(const Task* whole = nullptr) {
+    return {.name = name_, .whole = whole, .supervisor = shared_from_this()};
+  }
 
   void follow(Task& task, std::function<void()> cancel) {
     task_ = &task;
     cancel_ = std::move(cancel);
-    task.start_stacks_at(site_);
-  }
-
-  void begin_call() {
-    task_->forget_cancel();
-    if (halfdone_cancels_) {
-      const StackId stack = probe.code_stack(0, site_.code, site_.file, site_.line);
-      call_ = probe.native_call(kCallUnderTest, stack, nullptr, nullptr);
+    if (task.awaits().empty()) {
+      task.start_stacks_at(site_);
     }
   }
 
-  // These two tell whether to make the call afresh, in the same step.
+  void begin_call() {
+    if (std::exchange(has_begun_, true)) {
+      task_->forget_cancel();
+    }
+    if (halfdone_cancels_) {
+      const StackId stack = probe.code_stack(0, site_.code, site_.file, site_.line);
+      call_ = probe.native_call(name_, stack, nullptr, nullptr);
+    }
+  }
+
+  // These three tell whether to make the call afresh, in the same step.
   bool call_returned(Result result) {
     if (is_cut_ && result.is_empty && !result.is_expected) {
       return call_raised(std::move(result.text));
@@ -101,6 +112,20 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     return finish(is_cut_ ? Ending::cancelled : Ending::raised);
   }
 
+  // In a catch block.
+  bool call_threw() {
+    std::string text = "something that is no std::exception";
+    try {
+      throw;
+    } catch (const std::exception& error) {
+      text = describe(error.what());
+    } catch (...) {  // NOLINT(bugprone-empty-catch): it has no text
+    }
+    const bool afresh = call_raised(std::move(text));
+    error_ = afresh ? nullptr : std::current_exception();
+    return afresh;
+  }
+
   bool is_over() const { return is_over_; }
   bool is_overdue() const { return deadline_ && std::chrono::steady_clock::now() > *deadline_; }
   const auto& deadline() const { return deadline_; }
@@ -116,6 +141,7 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   const Result& result() const { return result_; }
   bool is_fresh() const { return is_fresh_; }
   const std::vector<Await>& boundaries() const { return boundaries_; }
+  const std::exception_ptr& error() const { return error_; }
   const std::exception_ptr& hook_error() const { return hook_error_; }
 
   void before_step(Act order) override {
@@ -125,12 +151,19 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     }
   }
 
+  void task_ending(const Task& task) override {
+    if (&task == task_) {  // with its call still open, if the program dropped it
+      end_call(CallOutcome::raised, nullptr);
+      finish(Ending::cancelled);
+    }
+  }
+
   void step_began() override { ++depth_; }
 
   // A task that starts inside another's step waits along with it, at one boundary.
   void step_ended(const Task* waiting, Act order) override {
     if (waiting != nullptr && !waits_at_) {
-      waits_at_ = innermost_of_program(waiting->awaits());
+      waits_at_ = innermost_of_program(waiting->awaits(), site_);
     }
     repeats_ = repeats_ || order == Act::repeat;
     restarts_ = restarts_ || order == Act::restart;
@@ -148,27 +181,8 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   }
 
  private:
-  static bool is_runtimes(const Await& await) {
-    Dl_info library{};
-    if (await.file == nullptr) {
-      dladdr(await.code, &library);
-    }
-    const char* path = await.file != nullptr ? await.file : library.dli_fname;
-    for (const char* part : {"include/halfdone/", "asio/impl/", "asio/experimental/", "/libkj"}) {
-      if (path != nullptr && std::string_view(path).find(part) != std::string_view::npos) {
-        return true;
-      }
-    }
-    return false;
-  }
-
-  Await innermost_of_program(const std::vector<Await>& awaits) const {
-    const auto found = std::find_if_not(awaits.rbegin(), awaits.rend(), is_runtimes);
-    return found != awaits.rend() ? *found : site_;
-  }
-
   void cut() {
-    if (!is_over_) {
+    if (has_begun_ && !is_over_) {
       is_cut_ = true;
       cancel_();
     }
@@ -199,10 +213,11 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     return false;
   }
 
+  const char* name_;
   std::function<void()> on_pending_;
   Await site_;
   Cut cut_;
-  bool halfdone_cancels_;
+  bool halfdone_cancels_ = false;
   std::optional<std::chrono::steady_clock::time_point> deadline_;
 
   Task* task_ = nullptr;
@@ -211,6 +226,7 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   int depth_ = 0;
   std::optional<Await> waits_at_;
   std::vector<Await> boundaries_;
+  bool has_begun_ = false;
   bool cuts_when_ready_ = false;
   bool restarts_ = false;
   bool repeats_ = false;
@@ -220,7 +236,33 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
 
   Ending ending_ = Ending::hung;
   Result result_;
+  std::exception_ptr error_;
   std::exception_ptr hook_error_;
+};
+
+// Keeps the result of a restartable call for its caller.
+template <typename T>
+class Keeper {
+ public:
+  Result operator()() {
+    value_.emplace();
+    return {};
+  }
+
+  template <typename Value>
+  Result operator()(Value&& value) {
+    return result_of(value_.emplace(std::forward<Value>(value)), false);
+  }
+
+  T take(const Trial& trial) {
+    if (trial.error()) {
+      std::rethrow_exception(trial.error());
+    }
+    return static_cast<T>(std::move(*value_));
+  }
+
+ private:
+  std::optional<std::conditional_t<std::is_void_v<T>, bool, T>> value_;
 };
 
 }  // namespace halfdone::detail
