@@ -117,6 +117,14 @@ inline constexpr std::int64_t kRestarts = 4;
 inline constexpr std::int64_t kRepeats = 8;
 inline constexpr std::int64_t kReleases = 16;
 inline constexpr std::int64_t kBeforeStep = 32;
+inline constexpr std::int64_t kStalls = 64;
+
+// The data of an inject event that stalls.
+struct Stalled {
+  TimerId sleep = 0;
+  ResourceId resource = 0;
+  StackId stack = 0;
+};
 
 // The detail of a hang event.
 enum class HangReason : std::uint8_t { deadlock, stall, endlessTimers };

@@ -44,6 +44,8 @@ template <> inline constexpr auto kFields<Task> = std::tuple{
     Field{"thread", &Task::thread},
     Field{"lineage", &Task::lineage},
     Field{"name", &Task::name},
+    Field{"inferred", &Task::inferred},
+    Field{"uncancellable", &Task::uncancellable},
 };
 
 template <> inline constexpr auto kFields<Thread> = std::tuple{
@@ -114,6 +116,8 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     Field{"command", &Process::command},
     Field{"tasks", &Process::tasks},
     Field{"ending", &Process::ending},
+    Field{"native", &Process::native},
+    Field{"launched", &Process::launched},
 };
 
 template <> inline constexpr auto kFields<Injection> = std::tuple{

@@ -38,6 +38,9 @@ struct Task {
   ThreadId thread = 0;
   std::uint64_t lineage = 0;
   std::string name;
+  bool inferred = false;
+  bool uncancellable = false;
+
   bool operator==(const Task&) const = default;
 };
 
@@ -125,6 +128,9 @@ struct Process {
   Command command;
   std::uint64_t tasks = 0;
   Ending ending;
+  bool native = false;
+  bool launched = false;
+
   bool operator==(const Process&) const = default;
 };
 

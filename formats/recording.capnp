@@ -108,6 +108,8 @@ struct Process {
   command @5 :Command;
   tasks @6 :UInt64;  # How many it made.
   ending @7 :Ending;
+  native @8 :Bool;    # A compiled program that may do async work.
+  launched @9 :Bool;  # Cargo, CTest or a test harness started it, and it can be started alone.
 }
 
 struct Command {
@@ -232,6 +234,10 @@ struct Task {
   thread @2 :ThreadId;
   lineage @3 :StableHash;  # Of its ancestry.
   name @4 :Bytes;
+  inferred @5 :Bool;
+  # No adapter told of it. It stands for all work whose stacks begin in one function, and has no
+  # steps.
+  uncancellable @6 :Bool;  # Its runtime has no way to cancel it alone.
 }
 
 struct Thread {
@@ -349,6 +355,11 @@ enum EventKind {
   #    1  a repeated cancellation         8  nothing is cancelled; the call is made twice
   #    2  sleeps are held                16  a parked task is released
   #    4  only the call is cancelled     32  made just before the task's step, not before a turn
+  #   64  a stall: see below
+  # In a native process, the data of a cancel or hold is how many orders had been asked for, as a
+  # UInt64. A deadline there is a stall, and comes when the program first reacts to the time that
+  # has passed. subject: the task that is held up. data: three UInt32s, the sleep that is drawn out
+  # or 0, the resource that is held or 0, and the stack that waits.
   hang @15;  # detail: a HangReason.
 
   # Ordered only against the inputs above.
@@ -359,7 +370,7 @@ enum EventKind {
   # asked.
 
   query @17;     # stat, getpid, a name lookup and the like. value: the result. data: the outputs.
-  random @18;    # data: the bytes.
+  random @18;    # data: the bytes. subject: 1 if they were asked for with GRND_INSECURE.
   fileRead @19;  # subject: the resource. value: the count. data: the bytes.
   fileHash @20;  # As fileRead, for a file that only its owner may read. data: a hash.
 
@@ -389,6 +400,7 @@ enum EventKind {
   cancelRequest @34;  # subject: the task. value: the requesting task or timer. detail: a Canceller.
   timerSet @35;
   # subject: the timer. value: its deadline on the monotonic clock. detail: 1 for a plain sleep.
+  # In a native process the deadline is 0, and the timer is never seen to end.
   timerFire @36;    # subject: the timer.
   timerCancel @37;  # subject: the timer.
   failure @38;
@@ -406,7 +418,9 @@ enum EventKind {
   undelivered @42;
   # A task is cancelled while the result that it awaited is there. subject: the task. value and
   # data: as above, of that result.
-  site @43;   # The running code is about to do I/O, or start something. value: its stack.
+  site @43;
+  # The running code is about to do I/O, or start something. value: its stack. subject: in a native
+  # process, the task that it does that for.
   state @44;  # One reachable object. subject: the snapshot. data: its path, NUL, its value.
 }
 

@@ -18,6 +18,9 @@ set_source_files_properties(adapters/python/glue.S PROPERTIES
   COMPILE_DEFINITIONS HALFDONE_PYTHON_GLUE=${glue_names} COMPILE_OPTIONS -Wa,-I${glue_folder}
   OBJECT_DEPENDS "${glue}")
 
-file(GLOB launch_sources CONFIGURE_DEPENDS launch/*.cpp)
+file(GLOB launch_sources CONFIGURE_DEPENDS launch/*.cpp symbols/*.cpp)
+pkg_check_modules(libdw REQUIRED IMPORTED_TARGET libdw)
+find_library(libiberty iberty REQUIRED)
 add_library(halfdone_recorder STATIC ${launch_sources} probe/address.cpp)
-target_link_libraries(halfdone_recorder PUBLIC halfdone_formats fmt::fmt Threads::Threads)
+target_link_libraries(halfdone_recorder PUBLIC halfdone_formats fmt::fmt Threads::Threads
+  PRIVATE PkgConfig::libdw ${libiberty})

@@ -9,7 +9,9 @@ import re
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+import zlib
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfdone-dev"
@@ -47,6 +49,40 @@ def venv(version: str, pins: Sequence[str] = ()) -> Path:
     return _cached(CACHE / "venvs" / name, create) / "bin/python"
 
 
+def cmake_build(source: Path, name: str, *options: str) -> Path:
+    """The folder in which a CMake project has been brought up to date."""
+    with _building(source, name) as folder:
+        _run("cmake", "-S", source, "-B", folder, "-GNinja", *options)
+        _run("cmake", "--build", folder, "--parallel", "1")
+    return folder
+
+
+def cargo_build(source: Path, *arguments: str) -> Path:
+    """The target folder in which `cargo` has been run with these arguments."""
+    if not shutil.which("cargo"):
+        raise Unavailable("cargo is missing; ./dev test installs it")
+    with _building(source, source.name) as folder:
+        manifest = source / "Cargo.toml"
+        _run("cargo", *arguments, "--manifest-path", manifest, "--target-dir", folder)
+    return folder
+
+
+@contextmanager
+def _building(source: Path, name: str) -> Iterator[Path]:
+    # Each checkout has its own, since a build folder remembers its sources.
+    folder = CACHE / "builds" / f"{name}-{zlib.crc32(bytes(source.resolve())):08x}"
+    with _locked(folder):
+        yield folder
+
+
+@contextmanager
+def _locked(folder: Path) -> Iterator[None]:
+    folder.parent.mkdir(parents=True, exist_ok=True)
+    with open(folder.parent / f".{folder.name}.lock", "w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
 def debian_file(pattern: str) -> Path:
     """A file of a Debian package, whether ./dev unpacked that package or it is installed."""
     for root in (CACHE / "root", Path("/")):
@@ -58,9 +94,7 @@ def debian_file(pattern: str) -> Path:
 def _cached(prefix: Path, create: Callable[[Path], None]) -> Path:
     # An environment cannot be moved once made, so a marker, not a rename, says that it is whole.
     complete = prefix / ".complete"
-    prefix.parent.mkdir(parents=True, exist_ok=True)
-    with open(prefix.parent / f".{prefix.name}.lock", "w") as lock:
-        fcntl.flock(lock, fcntl.LOCK_EX)
+    with _locked(prefix):
         if not complete.exists():
             shutil.rmtree(prefix, ignore_errors=True)
             create(prefix)

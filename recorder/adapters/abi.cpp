@@ -1,8 +1,10 @@
 #include "recorder/adapters/abi.h"
 
+#include <deque>
 #include <unordered_map>
 #include <utility>
 
+#include "recorder/adapters/registry.hpp"
 #include "recorder/probe/backend.hpp"
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/clock.hpp"
@@ -18,12 +20,15 @@ namespace {
 struct Family {
   std::uint64_t lineage = 0;
   ThreadId thread = 0;
+  TaskId parent = 0;
+  std::uint16_t flags = 0;
+  bool has_turns = false;
   std::unordered_map<std::uint64_t, std::uint32_t> children_by_name;
 };
 
 struct Registry {
   std::unordered_map<std::uint64_t, StackId> stacks;
-  std::vector<std::uint64_t> sites{0};
+  std::deque<StackFacts> facts{1};
   std::unordered_map<TaskId, Family> families;
   TaskId last_task = 0;
   TimerId last_timer = 0;
@@ -42,20 +47,51 @@ void leave(TaskId task) {
   }
 }
 
+void define(TaskId task, const Family& family, std::string_view name, std::uint16_t flags) {
+  journal::define(Definition::task, {.call = flags,
+                                     .subject = task,
+                                     .value = pack(family.thread, family.parent),
+                                     .detail = static_cast<std::int64_t>(family.lineage),
+                                     .data = name});
+}
+
 }  // namespace
+
+const StackFacts& probe::facts_of(StackId stack) { return registry().facts[stack]; }
+
+TaskId probe::start_task(const char* name, TaskId parent, StackId stack, std::uint16_t flags) {
+  Family& elder = registry().families[parent];
+  const std::uint64_t named = mix(elder.lineage, name);
+  const std::uint64_t lineage = mix(named, elder.children_by_name[named]++);
+  const TaskId task = ++registry().last_task;
+  define(task, registry().families[task] = {lineage, threads::current().id, parent, flags}, name,
+         flags);
+  backend->task_created(task, lineage);
+  observe({.kind = EventKind::taskStart, .subject = task, .value = stack});
+  return task;
+}
+
+void probe::rename_task(TaskId task, const std::string& name) {
+  const Family& family = registry().families[task];
+  define(task, family, name, family.flags | kRenamed);
+}
 
 uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const char* function,
                         uint8_t origin) {
   const BusyScope busy;
   Registry& all = registry();
   const auto [entry, is_new] = all.stacks.emplace(mix(mix(mix(caller, file), function), line),
-                                                  static_cast<StackId>(all.sites.size()));
+                                                  static_cast<StackId>(all.facts.size()));
   if (is_new) {
     // The folder is left out, so that a site is the same in another checkout.
     const std::string_view path = file;
+    const StackFacts& outer = all.facts[caller];
     const std::uint64_t site =
-        mix(mix(mix(all.sites[caller], path.substr(path.rfind('/') + 1)), function), line);
-    all.sites.push_back(site);
+        mix(mix(mix(outer.site, path.substr(path.rfind('/') + 1)), function), line);
+    const auto own = static_cast<Origin>(origin);
+    const bool is_root = caller == 0 || (outer.origin == Origin::runtime && own != Origin::runtime);
+    all.facts.push_back({site, file, line, function, own, is_root ? function : outer.root,
+                         std::min(own, outer.origin)});
     journal::define(Definition::stack, {.call = origin,
                                         .subject = entry->second,
                                         .value = pack(caller, line),
@@ -69,18 +105,9 @@ uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const 
 uint32_t halfdone_task_started(const char* name, uint32_t stack) {
   const BusyScope busy;
   probe::Thread& thread = threads::current();
-  Family& parent = registry().families[thread.task];
-  const std::uint64_t named = mix(parent.lineage, name);
-  const std::uint64_t lineage = mix(named, parent.children_by_name[named]++);
-  const TaskId task = ++registry().last_task;
-  registry().families[task] = {lineage, thread.id};
   ++thread.open_tasks;
-  journal::define(Definition::task, {.subject = task,
-                                     .value = pack(thread.id, thread.task),
-                                     .detail = static_cast<std::int64_t>(lineage),
-                                     .data = name});
-  backend->task_created(task, lineage);
-  observe({.kind = EventKind::taskStart, .subject = task, .value = stack});
+  const TaskId task = start_task(name, thread.task, stack, 0);
+  registry().families[task].has_turns = true;
   return task;
 }
 
@@ -113,7 +140,7 @@ void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bo
 void halfdone_task_ended(uint32_t task, uint8_t outcome) {
   const BusyScope busy;
   leave(task);
-  if (const auto family = registry().families.extract(task)) {
+  if (const auto family = registry().families.extract(task); family && family.mapped().has_turns) {
     if (probe::Thread* home = threads::by_id(family.mapped().thread)) {
       --home->open_tasks;
     }

@@ -14,6 +14,10 @@
 #ifdef __cplusplus
 extern "C" {
 #endif
+#pragma GCC visibility push(default)
+
+/* Nothing else may be called where this is false: the probe is loaded, but has stepped aside. */
+bool halfdone_is_following(void);
 
 /* A child of the running task. `name` must be the same in every run; a null one is taken from the
  * task's first await stack. Only a `cancellable` task is told HALFDONE_CANCEL. */
@@ -22,7 +26,10 @@ uint32_t halfdone_native_task(const char* name, bool cancellable);
 /* What it awaited is there, or it has not run yet. After HALFDONE_PARK, call halfdone_park in place
  * of the step, and ask again once woken. A cancel or restart has been journalled as requested. */
 enum HalfdoneAct halfdone_before_step(uint32_t task);
-/* It has suspended, with what it awaits pending. Never HALFDONE_PARK. */
+/* The calling thread's stack is one of those at which the running task is about to wait. */
+void halfdone_waits_here(void);
+/* It has suspended, with what it awaits pending. A `stack` of 0 is the most telling of those.
+ * Never HALFDONE_PARK. */
 enum HalfdoneAct halfdone_after_step(uint32_t task, uint32_t stack, bool cleaning_up);
 /* `wake` is called once, on a thread of its own, when the task is released. */
 void halfdone_park(void (*wake)(void*), void* data);
@@ -45,6 +52,7 @@ uint32_t halfdone_native_call(const char* name, uint32_t stack, const void* obje
 /* `result` may be null. */
 void halfdone_native_return(uint32_t call, uint8_t outcome, const char* result);
 
+#pragma GCC visibility pop
 #ifdef __cplusplus
 }
 #endif

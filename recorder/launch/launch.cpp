@@ -12,6 +12,7 @@
 #include <csignal>
 #include <fstream>
 
+#include "recorder/launch/answerer.hpp"
 #include "recorder/launch/collector.hpp"
 #include "recorder/launch/executable.hpp"
 #include "recorder/launch/interrupt.hpp"
@@ -50,11 +51,13 @@ std::string preload_path() {
   return link;
 }
 
-std::vector<std::string> entries_for(Environment environment) {
+std::vector<std::string> entries_for(const Launch& launch) {
+  Environment environment = launch.environment;
   const auto preload = environment.find("LD_PRELOAD");
   environment["LD_PRELOAD"] =
       preload_path() + (preload != environment.end() ? ":" + preload->second : "");
-  environment[probe::kSessionVariable] = fmt::format("{}:0:1", session_descriptor());
+  environment[probe::kSessionVariable] =
+      fmt::format("{}:0:{:x}", session_descriptor(), launch.lineage);
   std::vector<std::string> entries;
   for (const auto& [name, value] : environment) {
     entries.push_back(fmt::format("{}={}", name, value));
@@ -93,7 +96,7 @@ int become(const Launch& launch, int memory, char* const* arguments, char* const
 }
 
 pid_t start(const Launch& launch, int memory) {
-  const std::vector<std::string> entries = entries_for(launch.environment);
+  const std::vector<std::string> entries = entries_for(launch);
   const std::vector<char*> arguments = pointers_to(launch.command.arguments);
   const std::vector<char*> environment = pointers_to(entries);
   volatile int error = 0;
@@ -206,6 +209,10 @@ Run supervise(const Launch& launch, Run run, const SharedMemory& memory, RunSink
   Root root(start(launch, memory.descriptor()), launch.detached);
   sink.take(run);
 
+  std::optional<Answerer> answerer;
+  if (run.survey.detail != Detail::none) {
+    answerer.emplace(memory);
+  }
   Collector collector(memory, sink);
   const bool finished = watch(launch, root, collector);
   run.duration = (Clock::now() - started) / 1ns;

@@ -18,6 +18,7 @@ Environment own_environment();
 struct Launch {
   Command command;
   Environment environment = own_environment();
+  std::uint64_t lineage = static_cast<std::uint64_t>(probe::Start::command);
   std::array<int, 3> standard_streams{0, 1, 2};
 
   // In a session of its own, away from the terminal, and ended at once by an interrupt.

@@ -93,10 +93,17 @@ void ProcessStream::take_event(const Event& event) {
 void ProcessStream::take_definition(Definition what, const Event& fields) {
   std::string_view text = fields.data;
   const auto stable_hash = static_cast<std::uint64_t>(fields.detail);
+  const auto has = [&](std::uint16_t flag) { return (fields.call & flag) != 0; };
   switch (what) {
     case Definition::process:
-      process_ = {process_.id, fields.subject,     fields.call != 0, static_cast<int>(fields.value),
-                  stable_hash, parse_command(text)};
+      process_ = {.id = process_.id,
+                  .parent = fields.subject,
+                  .forked = has(probe::kForked),
+                  .pid = static_cast<int>(fields.value),
+                  .lineage = stable_hash,
+                  .command = parse_command(text),
+                  .native = has(probe::kNative),
+                  .launched = has(probe::kLaunched)};
       return;
     case Definition::stack: {
       std::string file = take_field(text);
@@ -108,9 +115,10 @@ void ProcessStream::take_definition(Definition what, const Event& fields) {
       return;
     }
     case Definition::task:
-      ++process_.tasks;
-      definitions_.tasks.push_back(
-          {fields.subject, low(fields.value), high(fields.value), stable_hash, std::string(text)});
+      process_.tasks += has(probe::kRenamed) ? 0 : 1;
+      definitions_.tasks.push_back({fields.subject, low(fields.value), high(fields.value),
+                                    stable_hash, std::string(text), has(probe::kInferred),
+                                    has(probe::kUncancellable)});
       return;
     case Definition::thread:
       definitions_.threads.push_back({fields.subject, low(fields.value)});

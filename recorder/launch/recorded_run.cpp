@@ -112,6 +112,17 @@ std::vector<const RecordedProcess*> RecordedRun::fork_chain(ProcessId id) const 
   return chain;
 }
 
+const RecordedProcess* RecordedRun::launched_root(ProcessId id) const {
+  for (auto found = processes.find(id); found != processes.end();) {
+    const Process& process = found->second.process;
+    if (process.launched) {
+      return &found->second;
+    }
+    found = process.parent < found->first ? processes.find(process.parent) : processes.end();
+  }
+  return nullptr;
+}
+
 const RecordedProcess* RecordedRun::with_lineage(std::uint64_t lineage) const {
   // A launcher that the probe cannot enter gives all of its children one lineage.
   const RecordedProcess* found = nullptr;

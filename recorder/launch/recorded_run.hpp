@@ -47,6 +47,8 @@ class RecordedRun final : public RunSink {
 
   // The process, after those that it was forked from.
   [[nodiscard]] std::vector<const RecordedProcess*> fork_chain(ProcessId id) const;
+  // It or its nearest ancestor that a launcher started, or null.
+  [[nodiscard]] const RecordedProcess* launched_root(ProcessId id) const;
   [[nodiscard]] const RecordedProcess* with_lineage(std::uint64_t lineage) const;
   // The run's own and those of all its processes, each once.
   [[nodiscard]] std::vector<Notice> notices() const;

@@ -74,13 +74,19 @@ inline constexpr unsigned kWatchShift = 16;
 
 // What the kernel is told in place of a registration's own data.
 inline epoll_event kernel_event(const Resource& resource, std::size_t place, std::uint32_t events) {
-  return {events, {.u64 = (place << 32) | resource.id}};
+  // Edge-triggered, since an error that is masked would else wake the poller for ever.
+  const std::uint32_t asked = resource.masked != 0 ? (events & ~resource.masked) | EPOLLET : events;
+  return {asked, {.u64 = (place << 32) | resource.id}};
 }
 
 // Stands for getaddrinfo where a system call's number would be.
 inline constexpr long kNameLookup = 1000;
 // And for the seed of a runtime that shuffles its tasks.
 inline constexpr long kScheduleSeed = 1001;
+
+// The subject of randomness that the program says is no secret: Rust seeds its hash maps with it,
+// and tokio the order of a select!.
+inline constexpr ResourceId kOnlySeeds = 1;
 
 // An answer that depends only on how often the same was asked before.
 struct Input {
@@ -173,6 +179,10 @@ inline bool has_injected = false;
 // A cancel that reaches it is the injection's doing too.
 inline TaskId parked_task = 0;
 
+// In a native process: how many orders have been asked for, which tells a replay when one is due,
+// and the futex on which the threads that keep parked tasks wait.
+inline std::uint64_t orders_asked = 0;
+inline std::uint32_t releases = 0;
 // From then on any value in memory may be a secret that the recording must not hold.
 inline bool has_read_private_file = false;
 

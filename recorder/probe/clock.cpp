@@ -9,6 +9,7 @@
 #include "recorder/probe/backend.hpp"
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/dispatch.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -54,6 +55,9 @@ int program_clock(clockid_t clock, timespec* time) {
   }
   const BusyScope busy;
   count_idle_call();
+  if (watcher != nullptr && clock == CLOCK_MONOTONIC) [[unlikely]] {
+    watcher->before_clock_reading();
+  }
   // One kernel thread runs them all, so every thread's CPU clock is its clock.
   constexpr clockid_t kPerThread = 4;
   const bool of_thread = clock < 0 && (clock & kPerThread) != 0;

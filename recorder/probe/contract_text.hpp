@@ -15,11 +15,15 @@ inline std::string take_field(std::string_view& fields) {
   return field;
 }
 
+inline void add_field(std::string& fields, std::string_view field) {
+  fields.append(field.substr(0, field.find('\0'))).push_back('\0');
+}
+
 inline std::string pack_contract(const Contract& contract) {
   std::string text(1, static_cast<char>(contract.role));
   for (const std::string* field :
        {&contract.name, &contract.partner, &contract.job, &contract.reason, &contract.source}) {
-    text.append(field->c_str()).push_back('\0');  // NOLINT(readability-redundant-string-cstr)
+    add_field(text, *field);
   }
   return text;
 }

@@ -76,7 +76,7 @@ bool start_intercepting(Backend& answers) {
   threads::adopt_main();
   recall_startup_randomness();
   signals::start();
-  signals::install(SIGSYS, on_trap, SA_RESTART);
+  signals::reserve(SIGSYS, on_trap);
   if (!arm_trap()) {
     threads::running = nullptr;
     journal::notice(NoticeKind::unfollowed,

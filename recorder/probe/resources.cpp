@@ -13,6 +13,7 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe::resources {
 namespace {
@@ -145,6 +146,9 @@ void forget(int descriptor) {
     return;
   }
   if (!resource->is_code()) {
+    if (watcher != nullptr) {
+      watcher->before_close(*resource);
+    }
     journal::write({.kind = EventKind::close, .subject = resource->id});
     if (by_id(resource->id) == resource) {
       table().by_id.erase(resource->id);

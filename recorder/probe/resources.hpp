@@ -41,9 +41,10 @@ struct Resource {
   bool outside = false;  // another process can make it ready
   bool listening = false;
   bool awaiting_reply = false;
-  bool anonymous = false;  // a file with no name
-  std::uint32_t held = 0;  // poll events that an injection keeps from the program
-  clockid_t clock = 0;     // of a timer
+  bool anonymous = false;    // a file with no name
+  std::uint32_t held = 0;    // poll events that an injection keeps from the program
+  std::uint32_t masked = 0;  // and those that the kernel is not even asked for
+  clockid_t clock = 0;       // of a timer
   std::uint32_t references = 0;
   std::uint32_t pins = 0;
   int descriptor = -1;    // the last one that led here

@@ -23,7 +23,7 @@ auto waiting_threads() {
 void consider(const Resource& resource, Nanoseconds now, Outlook& outlook) {
   outlook.listening |= resource.listening;
   outlook.outside |= resource.outside;
-  outlook.owed |= resource.outside && resource.awaiting_reply;
+  outlook.owed |= resource.outside && resource.awaiting_reply && resource.masked == 0;
   itimerspec timer{};
   if (resource.type == ResourceType::timer &&
       !failed(sys(SYS_timerfd_gettime, resource.descriptor, &timer)) &&

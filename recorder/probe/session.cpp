@@ -27,6 +27,7 @@ struct State {
   std::uint32_t process = 0;
   std::uint64_t lineage = 0;
   std::uint64_t forks = 0;
+  std::uint16_t flags = 0;
   std::string probe_path;
   std::string command;
   std::unordered_map<std::string, std::string> given;
@@ -41,7 +42,7 @@ char* map(std::size_t offset, std::size_t size) {
   return failed(address) ? nullptr : reinterpret_cast<char*>(address);
 }
 
-void take_slot(bool forked) {
+void take_slot() {
   State& self = state();
   const std::uint32_t parent = self.process;
   self.process = control().processes.fetch_add(1) + 1;
@@ -52,7 +53,7 @@ void take_slot(bool forked) {
     sys(SYS_exit_group, kFailedStatus);
   }
   journal::open(control(), *self.slot);
-  journal::define(Definition::process, {.call = forked,
+  journal::define(Definition::process, {.call = self.flags,
                                         .subject = parent,
                                         .value = sys(SYS_getpid),
                                         .detail = static_cast<std::int64_t>(self.lineage),
@@ -74,6 +75,20 @@ bool strip_preload(char*& entry) {
 
 bool is_session_entry(std::string_view entry) {
   return entry.substr(0, entry.find('=')) == kSessionVariable;
+}
+
+char** find_session_entry(char** environment) {
+  while (*environment != nullptr && !is_session_entry(*environment)) {
+    ++environment;
+  }
+  return environment;
+}
+
+std::string session_entry(std::uint64_t lineage) {
+  std::array<char, 96> text{};
+  std::snprintf(text.data(), text.size(), "%s=%d:%" PRIu32 ":%" PRIx64, kSessionVariable,
+                state().descriptor, state().process, lineage);
+  return text.data();
 }
 
 void take_environment(char** environment) {
@@ -116,11 +131,8 @@ std::string describe_command(char** arguments) {
 
 }  // namespace
 
-bool attach(char** arguments, char** environment) {
-  char** entry = environment;
-  while (*entry != nullptr && !is_session_entry(*entry)) {
-    ++entry;
-  }
+bool attach(char** environment) {
+  char** entry = find_session_entry(environment);
   State& self = state();
   // NOLINTNEXTLINE(cert-err34-c): halfdone wrote the numbers
   if (*entry == nullptr || std::sscanf(std::strchr(*entry, '='), "=%d:%" SCNu32 ":%" SCNx64,
@@ -132,22 +144,37 @@ bool attach(char** arguments, char** environment) {
     return false;
   }
   self.head = map(0, kHeadSize);
-  if (self.head == nullptr) {
-    return false;
-  }
+  return self.head != nullptr;
+}
+
+void begin(char** arguments, char** environment, std::uint16_t flags) {
   take_environment(environment);
-  self.command = describe_command(arguments);
-  take_slot(false);
+  state().command = describe_command(arguments);
+  state().flags = flags;
+  take_slot();
+  if ((flags & kLaunched) != 0) {
+    note_lookup("LD_LIBRARY_PATH");
+  }
   // libc looks these up without calling the getenv that the probe can see.
   for (const char* name : {"TZ", "LANG", "LC_ALL", "LC_CTYPE"}) {
     note_lookup(name);
   }
-  return true;
+}
+
+void hand_on(char** environment, Start how) {
+  *find_session_entry(environment) =
+      (new std::string(session_entry(static_cast<std::uint64_t>(how))))->data();
+}
+
+void leave(char** environment) {
+  take_environment(environment);
+  sys(SYS_close, state().descriptor);
 }
 
 void* replayer_area() { return state().head + kReplayerAreaOffset; }
 Control& control() { return *reinterpret_cast<Control*>(state().head); }
 Slot& slot() { return *state().slot; }
+std::uint32_t process() { return state().process; }
 std::uint64_t lineage() { return state().lineage; }
 int descriptor() { return state().descriptor; }
 
@@ -165,7 +192,8 @@ void enter_forked_child() {
   self.lineage = mix(self.lineage, self.forks);
   self.forks = 0;
   sys(SYS_munmap, self.slot, sizeof(Slot));
-  take_slot(true);
+  self.flags = (self.flags & kNative) | kForked;
+  take_slot();
 }
 
 std::vector<std::string> environment_for_exec(const char* const* environment) {
@@ -184,10 +212,7 @@ std::vector<std::string> environment_for_exec(const char* const* environment) {
     }
   }
   entries.push_back(preload);
-  std::array<char, 96> text{};
-  std::snprintf(text.data(), text.size(), "%s=%d:%" PRIu32 ":%" PRIx64, kSessionVariable,
-                self.descriptor, self.process, mix(self.lineage, "exec"));
-  entries.emplace_back(text.data());
+  entries.push_back(session_entry(mix(self.lineage, "exec")));
   return entries;
 }
 

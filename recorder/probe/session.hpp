@@ -11,12 +11,19 @@
 // processes that it starts.
 namespace halfdone::probe::session {
 
-// False outside halfdone. Hides the probe's variables from the environment.
-bool attach(char** arguments, char** environment);
+// False outside halfdone. One of the next three must follow.
+bool attach(char** environment);
+// Takes a slot, and hides the probe's variables from the environment. `flags` are a Definition's.
+void begin(char** arguments, char** environment, std::uint16_t flags);
+// This process goes unfollowed, and those that it starts are followed.
+void hand_on(char** environment, Start how);
+// Neither is followed.
+void leave(char** environment);
 
 void* replayer_area();
 Control& control();
 Slot& slot();
+std::uint32_t process();
 std::uint64_t lineage();
 
 // The descriptor that the program must neither see closed nor reuse.

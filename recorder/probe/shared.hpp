@@ -14,10 +14,14 @@ namespace halfdone::probe {
 // "descriptor:parent process:lineage", handed from image to image and hidden from the program.
 inline constexpr const char* kSessionVariable = "HALFDONE_SESSION";
 
+// The lineage of the command, and of a process whose parent is a launcher that is not followed.
+enum class Start : std::uint64_t { command = 1, byCargo, byRunner, asOneTest };
+
 struct Control {
   std::atomic<std::uint32_t> processes;
   std::atomic<bool> abandoned;  // nobody drains any more
   std::int32_t supervisor;
+  std::atomic<std::uint32_t> asker;  // the process whose question is next, or 0
   bool outcome_only;  // only how it ends is of interest, as in a replay that is not kept
 };
 
@@ -25,11 +29,19 @@ enum class Activity : std::uint32_t { busy, waitingForChildren, stuck, declaredH
 
 inline constexpr std::size_t kRingSize = std::size_t{1} << 20;
 
+// See question.hpp.
+struct Question {
+  std::atomic<std::uint32_t> answered;
+  std::size_t size;
+  char text[std::size_t{1} << 20];
+};
+
 struct alignas(4096) Slot {
   alignas(64) std::atomic<std::uint64_t> written;
   alignas(64) std::atomic<std::uint64_t> drained;
   alignas(64) std::atomic<Activity> activity;
   alignas(4096) char ring[kRingSize];
+  Question question;
 };
 
 inline constexpr std::size_t kReplayerAreaOffset = 4096;
@@ -42,10 +54,11 @@ constexpr std::size_t slot_offset(std::uint32_t process) {
 
 // What a ring carries besides events. Text fields in the data are separated by NUL.
 enum class Definition : std::uint8_t {
-  process = 128,  // call: forked, subject: parent, value: pid, detail: lineage, data: command
+  process = 128,  // call: flags, subject: parent, value: pid, detail: lineage, data: command
   stack,          // call: origin, subject: id, value: caller << 32 | line, detail: site,
                   // data: file, function
-  task,           // subject: id, value: thread << 32 | parent, detail: lineage, data: name
+  task,           // call: flags, subject: id, value: thread << 32 | parent, detail: lineage,
+                  // data: name
   thread,         // subject: id, value: parent
   resource,       // call: type, subject: id, value: endpoint, data: name
   variable,       // data: NAME=value, or NAME alone if it is unset
@@ -53,6 +66,14 @@ enum class Definition : std::uint8_t {
   contract,       // data: as in contract_text.hpp
   function,       // subject: id, data: name, then the position of each contract
 };
+
+// Flags of a process, and of a task.
+inline constexpr std::uint16_t kForked = 1;
+inline constexpr std::uint16_t kNative = 2;
+inline constexpr std::uint16_t kLaunched = 4;
+inline constexpr std::uint16_t kInferred = 1;
+inline constexpr std::uint16_t kUncancellable = 2;
+inline constexpr std::uint16_t kRenamed = 4;
 
 constexpr std::int64_t pack(std::uint32_t high, std::uint32_t low) {
   return static_cast<std::int64_t>((std::uint64_t{high} << 32) | low);

@@ -26,6 +26,7 @@ constexpr Nanoseconds kSignalLatency = 50'000'000;
 std::array<SignalAction, NSIG> actions{};
 std::array<siginfo_t, NSIG> details{};
 SignalSet handled = 0;
+SignalSet reserved = signal_bit(SIGSYS);
 std::atomic<SignalSet> pending{0};
 SignalSet kernel_mask = 0;
 int tick_timer = -1;
@@ -99,6 +100,12 @@ void install(int signal, void (*handler)(int, siginfo_t*, void*), unsigned long 
   sys(SYS_rt_sigaction, signal, &action, nullptr, sizeof(SignalSet));
 }
 
+void reserve(int signal, void (*handler)(int, siginfo_t*, void*)) {
+  reserved |= signal_bit(signal);
+  install(signal, handler, SA_RESTART);
+  apply_masks();
+}
+
 long set_action(int signal, const SignalAction* action, SignalAction* previous) {
   if (signal < 1 || signal >= NSIG ||
       (action != nullptr && (signal == SIGKILL || signal == SIGSTOP))) {
@@ -110,11 +117,11 @@ long set_action(int signal, const SignalAction* action, SignalAction* previous) 
     const SignalSet bit = signal_bit(signal);
     const bool catches = reinterpret_cast<std::uintptr_t>(action->handler) > 1;
     handled = catches ? handled | bit : handled & ~bit;
-    if (signal != SIGSYS && catches) {
+    if ((reserved & bit) == 0 && catches) {
       const unsigned long kept =
           SA_NOCLDSTOP | SA_NOCLDWAIT | ((kFaults & bit) != 0 ? SA_ONSTACK : 0);
       install(signal, catch_signal, (action->flags & kept) | SA_RESTART);
-    } else if (signal != SIGSYS) {
+    } else if ((reserved & bit) == 0) {
       sys(SYS_rt_sigaction, signal, action, nullptr, sizeof(SignalSet));
       if ((pending.fetch_and(~bit) & bit) != 0) {
         sys(SYS_kill, sys(SYS_getpid), signal);
@@ -139,7 +146,7 @@ bool expects_any() {
 }
 
 [[gnu::noinline]] void apply_masks() {
-  SignalSet mask = ~signal_bit(SIGSYS);
+  SignalSet mask = ~reserved;
   for (const Thread* thread : threads::all()) {
     mask &= thread->blocked;
   }

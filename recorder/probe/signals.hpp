@@ -25,6 +25,8 @@ namespace signals {
 void start();
 void install(int signal, void (*handler)(int, siginfo_t*, void*), unsigned long flags);
 
+// For the probe's own use: the program can neither block it nor replace the handler.
+void reserve(int signal, void (*handler)(int, siginfo_t*, void*));
 long set_action(int signal, const SignalAction* action, SignalAction* previous);
 bool is_handled(int signal);
 // Whether the program looks as if it waits for a signal from outside.

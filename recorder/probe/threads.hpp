@@ -47,6 +47,7 @@ struct Thread {
 
   TaskId task = 0;
   std::vector<TaskId> outer_tasks;  // that started the running one eagerly
+  TaskId keeps = 0;                 // the parked task that it is there to release
   std::uint32_t open_tasks = 0;
   bool timers_first = false;  // its event loop runs a turn's timers before that turn's tasks
   bool loading_code = false;

@@ -249,6 +249,9 @@ class ByteLedger {
       if (bytes_of(taken).size >= reply.size) {
         return std::nullopt;
       }
+      if (is_read_late(reply.size - bytes_of(taken).size)) {
+        return unheard(request);
+      }
       if (next_write() != nullptr || taken.empty()) {
         return stale(request, taken);
       }
@@ -259,6 +262,25 @@ class ByteLedger {
         (arriving.front().task != 0 || (!injected_.woken_by(arriving.front()).empty() &&
                                         !(operation_.closes && resource_.closed != kNoEvent)));
     return !taken.empty() && read_on ? std::optional(lost(taken, arriving.front())) : std::nullopt;
+  }
+
+  // Some clients read off what they are owed before they ask again, or match replies to requests.
+  [[nodiscard]] bool is_read_late(std::uint64_t owed) const {
+    return injected_.process().native && next_write() != nullptr &&
+           ((operation_.stall && operation_.stall->is_driven) ||
+            bytes_of(run_of(after_, false)).size >= owed);
+  }
+
+  [[nodiscard]] Entry unheard(Movements request) const {
+    Entry found = leak(kind::kCancelAfterCommit, request.front(),
+                       fmt::format("sent {} to {}; that took effect, but the caller never heard",
+                                   bytes_of(request).shown(), name_));
+    mark(found.effect, request);
+    const Movement& next = *next_write();
+    found.effect.metAt = next.at;
+    found.meeting =
+        fmt::format("{} went on to send {}", author(next), bytes_of({&next, 1}).shown());
+    return found;
   }
 
   [[nodiscard]] Entry stale(Movements request, Movements taken) const {

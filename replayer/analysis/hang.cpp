@@ -49,6 +49,31 @@ std::string describe_task(const Timeline& run, const TaskLife& task) {
   return text;
 }
 
+// A lock that was last let go has been handed to its longest waiter, and nobody else can get it.
+std::vector<std::string> describe_forgotten(const Timeline& run) {
+  std::map<ResourceId, const CallLife*> longest;
+  std::map<ResourceId, const CallLife*> latest;
+  for (const CallLife& call : run.calls) {
+    if (call.has(roles_of(Role::acquires)) && call.ended == kNoEvent) {
+      longest.try_emplace(call.object, &call);
+    } else if (call.has(roles_of(Role::acquires, Role::releases)) && call.has_succeeded()) {
+      const CallLife*& last = latest[call.object];
+      last = last == nullptr || last->ended < call.ended ? &call : last;
+    }
+  }
+  std::vector<std::string> lines;
+  for (const auto& [object, waiter] : longest) {
+    const CallLife* last = latest[object];
+    if (run.process().native && last != nullptr && last->has(roles_of(Role::releases)) &&
+        last->started > waiter->started) {
+      lines.push_back(fmt::format(
+          "the future that waits at {} was given the {} and woken, but never polled again",
+          run.place(waiter->stack), run.resource_name(object)));
+    }
+  }
+  return lines;
+}
+
 std::string describe_target(const Timeline& run, const Event& wait) {
   switch (static_cast<WaitTarget>(wait.detail)) {
     case WaitTarget::lock:
@@ -78,14 +103,15 @@ std::vector<std::string> describe_hang(const Timeline& run) {
   std::vector<std::string> waiters;
   std::set<ThreadId> loops;
   for (const auto& [id, task] : run.tasks) {
-    if (task.ended == kNoEvent) {
+    if (task.ended == kNoEvent && !task.task.inferred) {
       waiters.push_back(describe_task(run, task));
       if (task.suspensions.back().resumed == kNoEvent) {
         loops.insert(task.task.thread);
       }
     }
   }
-  const bool only_threads = waiters.empty() && !run.tasks.empty();
+  const bool only_threads = waiters.empty() && !run.tasks.empty() && !run.process().native;
+  std::ranges::move(describe_forgotten(run), std::back_inserter(waiters));
   std::map<ThreadId, std::pair<std::string, std::string>> threads;
   for (EventIndex at = run.hang; at < run.events().size(); ++at) {
     const Event wait = run.events()[at];

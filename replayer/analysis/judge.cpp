@@ -5,6 +5,8 @@
 #include <algorithm>
 
 #include "replayer/analysis/acknowledgment.hpp"
+#include "replayer/analysis/stall.hpp"
+#include "replayer/analysis/surfacing.hpp"
 #include "replayer/analysis/text.hpp"
 
 namespace halfdone {
@@ -21,6 +23,12 @@ std::string describe_circumstance(const Operation& operation, const Timeline& in
                                                 : "this call of " + short_name(call->name()));
   } else if (operation.cause == Cause::hold) {
     return "by the program's own cancel, which came while the task was held there";
+  } else if (operation.stall) {
+    const std::string length = describe_duration(operation.stall->lasted);
+    text =
+        fmt::format(operation.landing.empty() ? fmt::runtime("held for {}, until a timer fired")
+                                              : fmt::runtime("by a deadline of its own, {} later"),
+                    length);
   } else if (const TimerLife* timer = operation.deadline) {
     const std::string length = describe_duration(timer->deadline - timer->set_time);
     text = timer->sleep ? fmt::format("once a rival's {} sleep ended", length)
@@ -30,13 +38,19 @@ std::string describe_circumstance(const Operation& operation, const Timeline& in
               ? fmt::format(", after only {} of a transfer", count_of(injection.cut, "byte"))
           : injection.moment == Moment::ready ? ", when it was ready to resume"
                                               : ", while what it awaited was pending";
+  if (injection.moment == Moment::ready && injection.cut != 0) {
+    text += fmt::format(", after a first part of {}", count_of(injection.cut, "byte"));
+  }
   if (injection.late) {
     text += "; the rest came late";
   }
   if (operation.afresh != nullptr) {
     text += "\nthe call was then made afresh, with the same arguments";
   }
-  if (injected.injections.size() > 1) {
+  if (!injected.test().empty()) {
+    text += "\nin the test " + injected.test();
+  }
+  if (injected.injections.size() > 1 && !operation.stall) {
     const EventIndex again = injected.injections[1];
     const TaskLife* task = injected.task(injected.events()[again].subject);
     const std::vector<Frame> frames =
@@ -67,8 +81,13 @@ class Judge {
     Judgement judgement{.moments = {injected_.process().id, waits().back()->task, operation_.began,
                                     operation_.over, operation_.whole},
                         .went_on = operation_.went_on,
+                        .stall = operation_.stall,
                         .cleanup_boundaries = operation_.cleanup_boundaries};
     const bool shutting_down = began_in_shutdown();
+    if (injected_.process().native && operation_.restarted == nullptr &&
+        is_surfacing(outcome_, operation_, injected_, has_met_leak())) {
+      outcome_ = {Outcome::Kind::surfaced};
+    }
     if (!shutting_down && outcome_.kind == Outcome::Kind::passed) {
       note_wrong_result();
     }
@@ -108,6 +127,10 @@ class Judge {
   [[nodiscard]] bool is_met(const Entry& entry) const {
     return entry.has_leaked() && entry.effect.metAt && *entry.effect.metAt < outcome_.at;
   }
+  [[nodiscard]] bool has_met_leak() const {
+    return std::ranges::any_of(ledger_, [&](const Entry& entry) { return is_met(entry); });
+  }
+
   [[nodiscard]] bool binds_others() const {
     return std::ranges::any_of(
         ledger_, [&](const Entry& entry) { return is_met(entry) && entry.binds_others; });
@@ -208,10 +231,11 @@ class Judge {
       const bool delivered =
           !operation_.landing.empty() && (outcome_.kind == Outcome::Kind::hung ||
                                           operation_.landing.back()->resumed < outcome_.at);
-      const bool met =
-          std::ranges::any_of(ledger_, [&](const Entry& entry) { return is_met(entry); });
-      return delivered || met ? std::nullopt
-                              : std::optional("the program only noticed the deadline");
+      if (operation_.stall && operation_.closes && !has_met_leak() && is_about_closing(outcome_)) {
+        return "the cancellation closed the resource";
+      }
+      return delivered || has_met_leak() ? std::nullopt
+                                         : std::optional("the program only noticed the deadline");
     }
     const Absence& absence = question_.absence;
     const bool harm = absence.tolerated ? has_agreed() || binds_others()
@@ -313,16 +337,19 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
   if (question.acknowledgment != nullptr) {
     return judge_hold(injected, baseline, question);
   }
-  const std::optional<Operation> operation = find_operation(injected, baseline);
+  const std::optional<Operation> operation =
+      injected.process().native && question.injection.cause == Cause::deadline
+          ? find_stalled_operation(injected, baseline, question.position)
+          : find_operation(injected, baseline);
   if (!operation) {
     return std::nullopt;
   }
   const bool may_surface = operation->restarted == nullptr;
   Outcome outcome = find_outcome(injected, command, baseline, may_surface);
   // Giving up with an exit status, and no error, is how a command lets a time-out surface.
-  if (may_surface && outcome.kind == Outcome::Kind::failed && outcome.at == kNoEvent &&
-      !operation->went_on && injected.process().ending.how == Ending::How::exited &&
-      injected.process().ending.code != 0) {
+  if (may_surface && !injected.process().native && outcome.kind == Outcome::Kind::failed &&
+      outcome.at == kNoEvent && !operation->went_on &&
+      injected.process().ending.how == Ending::How::exited && injected.process().ending.code != 0) {
     outcome = {Outcome::Kind::surfaced};
   }
   return Judge(*operation, injected, baseline, question, std::move(outcome)).judge();
@@ -331,16 +358,18 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
 void apply_suppressions(Judgement& judgement, const Timeline& run,
                         const std::vector<const Suspension*>& waits) {
   for (const Suspension* wait : waits) {
+    std::vector<const Contract*> around = contracts_on_stack(run, wait->stack);
     for (const CallLife* call = run.call_at(wait->task, wait->at); call != nullptr;
          call = call->outer) {
-      for (const Contract* contract : run.contracts_of(*call, Role::suppression)) {
-        if (judgement.kind != Judgement::Kind::clean &&
-            (contract->partner.empty() || contract->partner == judgement.finding.kind)) {
-          judgement.kind = Judgement::Kind::clean;
-          judgement.reason = judgement.suppression =
-              fmt::format("{} in {} is suppressed at {}: {}", judgement.finding.kind,
-                          contract->name, contract->source, contract->reason);
-        }
+      std::ranges::copy(run.contracts_of(*call, Role::suppression), std::back_inserter(around));
+    }
+    for (const Contract* contract : around) {
+      if (contract->role == Role::suppression && judgement.kind != Judgement::Kind::clean &&
+          (contract->partner.empty() || contract->partner == judgement.finding.kind)) {
+        judgement.kind = Judgement::Kind::clean;
+        judgement.reason = judgement.suppression =
+            fmt::format("{} in {} is suppressed at {}: {}", judgement.finding.kind, contract->name,
+                        contract->source, contract->reason);
       }
     }
   }

@@ -20,6 +20,7 @@ struct Question {
   bool result_is_stable = false;             // the restarted call's, from one run to the next
   const CallLife* acknowledgment = nullptr;  // that a hold checks, in the baseline
   std::uint64_t worker = 0;                  // the lineage of the task that it parks
+  EventIndex position = 0;                   // of its boundary in the baseline
 };
 
 // The events between which an operation's objects are compared.
@@ -42,6 +43,7 @@ struct Judgement {
   Finding finding;  // with no grade or witness yet, and no kind if it is clean
   Moments moments;
   bool went_on = false;  // as in Operation
+  std::optional<Operation::Stall> stall;
   std::vector<std::uint32_t> cleanup_boundaries;
   std::vector<std::string> cut_functions;
   std::string suppression;  // the contract that set a finding aside, for people

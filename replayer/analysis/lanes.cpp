@@ -48,6 +48,9 @@ class Lanes::Builder {
       case EventKind::timerCancel:
         take_timer_event(event);
         break;
+      case EventKind::site:
+        acting_ = task_lane(event.subject);
+        break;
       case EventKind::output:
         take_output(event);
         break;
@@ -162,7 +165,7 @@ class Lanes::Builder {
     return program_ != kNone ? program_ : program_ = add_lane(LaneSort::program, 0, 0, "program");
   }
 
-  [[nodiscard]] LaneId actor() const { return running_->empty() ? kNone : running_->back(); }
+  [[nodiscard]] LaneId actor() const { return running_->empty() ? acting_ : running_->back(); }
 
   Slot add(LaneId lane, Mark mark, std::uint32_t ref = kNone,
            std::optional<Activity> activity = {}) {
@@ -247,6 +250,7 @@ class Lanes::Builder {
                        .awaited = awaited,
                        .connection = states_[lane].connection};
       std::erase(*running_, lane);
+      acting_ = kNone;
     } else if (event.kind == EventKind::taskEnd) {
       const Slot slot = add(lane, Mark::end, event.detail, Activity::none);
       states_[lane].signal = slot;
@@ -442,6 +446,7 @@ class Lanes::Builder {
   Recent latest_end_;
   Reading latest_{};
   LaneId fired_by_ = kNone;
+  LaneId acting_ = kNone;  // as the latest site says
   LaneId program_ = kNone;
   bool line_is_whole_ = true;
 };

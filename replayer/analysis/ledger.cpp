@@ -93,6 +93,9 @@ Entry& Books::add(std::string_view kind, const CallLife& call, std::string summa
 
 std::vector<Entry> take_ledger(const Operation& operation, const Timeline& injected,
                                const Timeline& baseline) {
+  if (operation.stall && operation.landing.empty()) {
+    return {};
+  }
   Books books(operation, injected, baseline);
   enter_bytes(books);
   enter_tasks(books);

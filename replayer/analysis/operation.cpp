@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "recorder/symbols/names.hpp"
+
 namespace halfdone {
 namespace {
 
@@ -74,25 +76,6 @@ EventIndex find_settled(const TaskLife& victim, EventIndex landed) {
   return victim.ended;
 }
 
-void note_cut_calls(Operation& operation, const Timeline& injected) {
-  for (const Suspension* wait : operation.landing) {
-    const auto end = std::ssize(operation.cut_calls);
-    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
-         call = call->outer) {
-      if (call->started >= operation.began) {
-        operation.cut_calls.insert(operation.cut_calls.begin() + end, call);
-      }
-    }
-  }
-  for (const Suspension* wait :
-       operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
-    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
-         call = call->outer) {
-      operation.roles |= call->roles;
-    }
-  }
-}
-
 // A call that is cut off is over when it ends, even if its task goes on in the same step.
 EventIndex find_over(const Operation& operation, const Timeline& injected, const TaskLife& victim) {
   if (operation.restarted != nullptr) {
@@ -129,26 +112,6 @@ Span find_whole(const Operation& operation, const Timeline& injected, const Time
   return {task->task.id, task->started(), task->ended};
 }
 
-bool closes_connection(const Operation& operation, const Timeline& injected) {
-  const auto in_cleanup = [&](EventIndex at) {
-    return at > operation.landed && at <= operation.over;
-  };
-  return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
-         std::ranges::any_of(injected.resources,
-                             [&](const auto& entry) {
-                               const ResourceLife& life = entry.second;
-                               return life.resource.type != ResourceType::file &&
-                                      in_cleanup(life.closed) &&
-                                      operation.tasks.contains(life.closer) &&
-                                      !life.movements.empty() &&
-                                      life.movements.front().at < operation.landed;
-                             }) ||
-         std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
-           return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
-                  operation.tasks.contains(call.task);
-         });
-}
-
 bool is_under_deadline(const Timeline& timeline, const Suspension& wait, EventIndex injected) {
   return std::ranges::any_of(timeline.timers, [&](const auto& entry) {
     const TimerLife& timer = entry.second;
@@ -181,6 +144,58 @@ void note_aftermath(Operation& operation, const Timeline& injected) {
 }
 
 }  // namespace
+
+void note_cut_calls(Operation& operation, const Timeline& injected) {
+  for (const Suspension* wait : operation.landing) {
+    const auto end = std::ssize(operation.cut_calls);
+    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
+         call = call->outer) {
+      if (call->started >= operation.began) {
+        operation.cut_calls.insert(operation.cut_calls.begin() + end, call);
+      }
+    }
+  }
+  for (const Suspension* wait :
+       operation.landing.empty() ? std::vector{operation.anchor} : operation.landing) {
+    for (const CallLife* call = injected.call_at(wait->task, wait->at); call != nullptr;
+         call = call->outer) {
+      operation.roles |= call->roles;
+    }
+    for (const Contract* contract : contracts_on_stack(injected, wait->stack)) {
+      operation.roles |= roles_of(contract->role);
+    }
+  }
+}
+
+bool closes_connection(const Operation& operation, const Timeline& injected) {
+  const auto in_cleanup = [&](EventIndex at) {
+    return at > operation.landed && at <= operation.over;
+  };
+  return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
+         std::ranges::any_of(injected.resources,
+                             [&](const auto& entry) {
+                               const ResourceLife& life = entry.second;
+                               return life.resource.type != ResourceType::file &&
+                                      in_cleanup(life.closed) &&
+                                      operation.tasks.contains(life.closer) &&
+                                      !life.movements.empty() &&
+                                      life.movements.front().at < operation.landed;
+                             }) ||
+         std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
+           return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
+                  operation.tasks.contains(call.task);
+         });
+}
+
+std::vector<const Contract*> contracts_on_stack(const Timeline& run, StackId stack) {
+  std::vector<const Contract*> found;
+  for (const Frame& frame : run.frames(run.process().native ? stack : 0)) {
+    std::ranges::copy_if(run.contracts, std::back_inserter(found), [&](const Contract* contract) {
+      return symbols::is_named_by(contract->name, frame.function);
+    });
+  }
+  return found;
+}
 
 TaskSet family_of(const Timeline& timeline, TaskId task, EventIndex since, EventIndex until) {
   TaskSet family;

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <memory>
 #include <optional>
 #include <unordered_set>
 
@@ -47,10 +48,26 @@ struct Operation {
   bool went_on = false;
   // The boundaries of the clean-up at which the same cause could strike again, counted from 1.
   std::vector<std::uint32_t> cleanup_boundaries;
+
+  // For a deadline in a native process.
+  struct Stall {
+    Nanoseconds lasted = 0;
+    bool is_elsewhere = false;  // the deadline did not land on the task that was held
+    bool is_driven = false;     // that task is a library's, and does I/O for others
+  };
+  std::optional<Stall> stall;
+  std::vector<std::unique_ptr<Suspension>> inferred_waits;
 };
 
 // Nothing if the run has no injection.
 std::optional<Operation> find_operation(const Timeline& injected, const Timeline& baseline);
+
+// Once the landing is known.
+void note_cut_calls(Operation& operation, const Timeline& injected);
+bool closes_connection(const Operation& operation, const Timeline& injected);
+
+// The contracts that name a function on this stack. A native process reports few of its calls.
+std::vector<const Contract*> contracts_on_stack(const Timeline& run, StackId stack);
 
 // The task, and all that it started from `since` on, with what those started.
 TaskSet family_of(const Timeline& timeline, TaskId task, EventIndex since, EventIndex until);

@@ -60,18 +60,23 @@ std::string describe_place(const Frame& frame, std::string_view directory) {
   if (frame.origin != Origin::program) {
     keep_after("-packages");
     keep_after("/lib/python");
+    keep_after("/registry/src/");
+    keep_after("/git/checkouts");
+    keep_after("/usr/include");
   } else {
     path = relative_to(directory, path);
   }
-  return fmt::format("{}:{}", path, frame.line);
+  // With no debug information, the file is the executable.
+  return frame.line != 0 ? fmt::format("{}:{}", path, frame.line)
+                         : std::string(path.substr(path.rfind('/') + 1));
 }
 
 std::string short_name(std::string_view function) {
-  const std::size_t last = function.rfind('.');
-  if (last == std::string_view::npos || last == 0) {
+  const std::size_t last = function.find_last_of(".:");
+  if (last == std::string_view::npos || last < 2) {
     return std::string(function);
   }
-  const std::string_view with_owner = function.substr(function.rfind('.', last - 1) + 1);
+  const std::string_view with_owner = function.substr(function.find_last_of(".:", last - 2) + 1);
   const char initial =
       with_owner[std::min(with_owner.find_first_not_of('_'), with_owner.size() - 1)];
   return std::string(initial >= 'A' && initial <= 'Z' ? with_owner : function.substr(last + 1));

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "recorder/symbols/names.hpp"
 #include "replayer/analysis/event_order.hpp"
 #include "replayer/analysis/text.hpp"
 
@@ -34,6 +35,12 @@ std::vector<Frame> Timeline::frames(StackId id) const {
     found.push_back(each->frame);
   }
   return found;
+}
+
+bool Timeline::has_frame(const std::string& name) const {
+  return std::ranges::any_of(stacks_, [&](const auto& entry) {
+    return symbols::is_named_by(name, entry.second->frame.function);
+  });
 }
 
 const Frame* Timeline::own_frame(StackId id) const {

@@ -150,6 +150,7 @@ struct ResourceLife {
   EventIndex released = kNoEvent;  // its last descriptor
   TaskId closer = 0;
   std::vector<Movement> movements;
+  std::optional<Movement> connecting;  // of no bytes, if the connection was not made at once
 
   [[nodiscard]] bool only_wakes() const;
   // Whether this end is the one whose writes are requests.
@@ -194,14 +195,18 @@ class Timeline {
   [[nodiscard]] const Process& process() const { return recorded_->process; }
   [[nodiscard]] const EventList& events() const { return recorded_->events; }
 
-  // Among the run's processes that have tasks.
+  // Among the run's processes that have tasks, or for one that was launched a hash of its test.
   [[nodiscard]] std::size_t ordinal() const { return ordinal_; }
+  // What a launcher or a harness knows it by, or empty.
+  [[nodiscard]] const std::string& test() const { return test_; }
 
   // Null if it was never defined.
   [[nodiscard]] const Stack* stack(StackId id) const {
     const auto* found = stacks_.find(id);
     return found != nullptr ? *found : nullptr;
   }
+  // Whether a contract's name stands for a function on any stack, which may have been inlined.
+  [[nodiscard]] bool has_frame(const std::string& name) const;
   // Innermost first.
   [[nodiscard]] std::vector<Frame> frames(StackId id) const;
   // The innermost frame of the program's own code, or else of a library. Null if there is none.
@@ -277,6 +282,7 @@ class Timeline {
   void take_call_event(const Event& event, Cursor& cursor);
 
   const RecordedProcess* recorded_;
+  std::string test_;
   std::size_t ordinal_;
   IdTable<const Stack*> stacks_;
   IdTable<const Task*> defined_tasks_;

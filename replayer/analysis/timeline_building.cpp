@@ -3,9 +3,13 @@
 #include <sys/syscall.h>
 
 #include <algorithm>
+#include <cerrno>
 #include <csignal>
+#include <filesystem>
 
+#include "recorder/probe/hash.hpp"
 #include "recorder/probe/shared.hpp"
+#include "recorder/symbols/native_frames.hpp"
 #include "replayer/analysis/timeline.hpp"
 
 namespace halfdone {
@@ -15,6 +19,7 @@ struct Timeline::Cursor {
   ThreadId thread = 1;
   Nanoseconds time = 0;
   std::map<ThreadId, std::vector<TaskId>> running;
+  std::map<ThreadId, TaskId> acting;  // as the latest site says
   // Kept only while its task lives, so that a long run's lookups stay in the cache.
   std::unordered_map<TaskId, std::unordered_map<std::uint64_t, std::uint32_t>> occurrences;
   std::unordered_map<TaskId, std::uint32_t> timers_set;
@@ -26,13 +31,46 @@ struct Timeline::Cursor {
   std::unordered_map<std::uint64_t, const CallLife*> innermost;  // by task, or else by thread
 
   std::uint64_t caller() { return task() != 0 ? task() : std::uint64_t{thread} << 32; }
-  TaskId task() { return running[thread].empty() ? 0 : running[thread].back(); }
+  TaskId task() { return running[thread].empty() ? acting[thread] : running[thread].back(); }
 };
 
+namespace {
+
+std::string test_of(const RecordedRun& run, const RecordedProcess& process) {
+  const RecordedProcess* root = run.launched_root(process.process.id);
+  if (root == nullptr || root->process.command.arguments.empty()) {
+    return {};
+  }
+  const std::vector<std::string>& words = root->process.command.arguments;
+  constexpr std::string_view kFilter = "--gtest_filter=";
+  if (words.back().starts_with(kFilter)) {
+    return words.back().substr(kFilter.size());
+  }
+  if (words.size() > 2 && words.end()[-2] == "--exact") {
+    return words.back();
+  }
+  std::string text = std::filesystem::path(words.front()).filename();
+  for (const std::string& word : std::span(words).subspan(1)) {
+    (text += ' ') += word;
+  }
+  return text;
+}
+
+std::size_t ordinal_of(const RecordedRun& run, const Process& process, const std::string& test) {
+  const std::size_t earlier = std::ranges::count_if(run.processes, [&](const auto& entry) {
+    const Process& other = entry.second.process;
+    return other.id < process.id && other.tasks > 0 && other.native == process.native &&
+           test_of(run, entry.second) == test;
+  });
+  return test.empty() ? earlier : probe::mix(earlier, test);
+}
+
+}  // namespace
+
 Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
-    : recorded_(&process), ordinal_(std::ranges::count_if(run.processes, [&](const auto& entry) {
-        return entry.first < process.process.id && entry.second.process.tasks > 0;
-      })) {
+    : recorded_(&process),
+      test_(test_of(run, process)),
+      ordinal_(ordinal_of(run, process.process, test_)) {
   for (const RecordedProcess* ancestor : run.fork_chain(process.process.id)) {
     define(ancestor->definitions);
   }
@@ -44,6 +82,7 @@ Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
         cursor.time = event.subject == CLOCK_MONOTONIC ? event.value : cursor.time;
         break;
       case EventKind::poll:
+        cursor.acting[cursor.thread] = 0;
         if (event.call != 0) {
           turns_[cursor.thread].push_back({cursor.index, event.value > 0, cursor.time});
         }
@@ -86,7 +125,8 @@ Timeline::Timeline(const RecordedRun& run, const RecordedProcess& process)
         break;
       }
       case EventKind::site:
-        if (cursor.task() != 0) {
+        cursor.acting[cursor.thread] = tasks.find(event.subject) != nullptr ? event.subject : 0;
+        if (cursor.task() != 0 && event.value != 0) {
           tasks[cursor.task()].sites.emplace_back(cursor.index, event.value);
         }
         break;
@@ -200,6 +240,9 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     return;
   }
   TaskLife& life = tasks[event.subject];
+  if (event.kind == EventKind::suspend || event.kind == EventKind::taskEnd) {
+    cursor.acting[cursor.thread] = 0;
+  }
   if (event.kind == EventKind::resume) {
     life.suspensions.back().resumed = cursor.index;
     life.task.thread = cursor.thread;
@@ -256,11 +299,15 @@ EventIndex Timeline::earliest_arrival(const Event& request, const Cursor& cursor
   }
   const TaskLife* requester = canceller == Canceller::task ? task(request.value) : nullptr;
   const auto fired = cursor.last_fired.find(request.value);
-  if (requester != nullptr && fired != cursor.last_fired.end() &&
-      fired->second > requester->suspensions.back().at) {
-    return requester->suspensions.back().at;
+  if (requester == nullptr) {
+    return cursor.index;
   }
-  return cursor.index;
+  const Suspension& wait = requester->suspensions.back();
+  const bool has_slept = process().native
+                             ? stack(wait.stack) != nullptr &&
+                                   symbols::waits_for_timer(stack(wait.stack)->frame.function)
+                             : fired != cursor.last_fired.end() && fired->second > wait.at;
+  return has_slept ? wait.at : cursor.index;
 }
 
 void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
@@ -290,6 +337,9 @@ void Timeline::take_resource_event(const Event& event, Cursor& cursor) {
   } else if (event.kind == EventKind::connect || event.kind == EventKind::fileOpen) {
     life.opened = cursor.index;
     life.opener = cursor.task();
+    if (event.kind == EventKind::connect && event.value == -EINPROGRESS) {
+      life.connecting = {cursor.index, true, cursor.task()};
+    }
     life.emptied = event.kind == EventKind::fileOpen && (event.detail & (O_TRUNC | O_EXCL)) != 0;
     life.created = event.kind == EventKind::fileOpen && (event.detail & O_CREAT) != 0;
     cursor.files.emplace(life.resource.name, event.subject);

@@ -6,6 +6,7 @@
 #include "recorder/launch/recording_file.hpp"
 #include "replayer/cli/terminal.hpp"
 #include "replayer/report/report.hpp"
+#include "replayer/runs/relaunch.hpp"
 
 namespace halfdone::cli {
 
@@ -18,6 +19,15 @@ void require_trust(const Reader& reader, const Options& options, const Command& 
                   describe_launch(command, variables)));
   if (!ask("Run it?")) {
     throw std::runtime_error("not run; pass --trust if you trust it");
+  }
+}
+
+void require_trust_in_launched(const Reader& reader, const Options& options,
+                               const RecordedRun& run) {
+  for (const auto& [id, one] : run.processes) {
+    if (one.process.launched) {
+      require_trust(reader, options, command_here(one.process.command), variables_below(run, one));
+    }
   }
 }
 

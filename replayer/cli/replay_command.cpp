@@ -103,8 +103,12 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
                         ? ", and those of calls are only in a recording from explore"
                         : ""));
   }
+  if (options.command.empty()) {
+    require_trust_in_launched(reader, options, baseline);
+  }
   LiveRunner runner(baseline,
-                    choose_launch(reader, options, baseline.run.command, variables_of(baseline)));
+                    choose_launch(reader, options, baseline.run.command, variables_of(baseline)),
+                    !options.command.empty());
   if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
     throw std::runtime_error(*refusal);
   }

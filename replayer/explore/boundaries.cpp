@@ -5,6 +5,7 @@
 #include <utility>
 
 #include "recorder/probe/hash.hpp"
+#include "recorder/symbols/native_frames.hpp"
 #include "replayer/analysis/event_order.hpp"
 
 namespace halfdone {
@@ -44,9 +45,55 @@ void add_edges_of_writes(const Timeline& timeline, const Movement& read,
   }
 }
 
+// Even one byte, or a connection, can be slow to come.
+std::vector<LatentPlace> find_native_places(const Timeline& timeline) {
+  std::vector<LatentPlace> places;
+  for (const auto& [id, resource] : timeline.resources) {
+    std::unordered_map<std::uint64_t, std::uint32_t> visits;
+    std::array<std::uint64_t, 2> moved{};
+    const auto add = [&, &life = resource](const Movement& movement) {
+      const std::uint64_t offset =
+          std::exchange(moved[movement.outgoing], moved[movement.outgoing] + movement.size);
+      if (const TaskLife* task = timeline.task(movement.task)) {
+        const Stack* stack = timeline.stack(timeline.stack_of_work(movement.task, movement.at));
+        const std::uint64_t site = mix(stack != nullptr ? stack->site : 0, movement.outgoing);
+        places.push_back({&life, &movement, task, &task->suspension_by(movement.at), visits[site]++,
+                          stack != nullptr ? stack->id : 0, site, offset});
+      }
+    };
+    if (resource.connecting) {
+      add(*resource.connecting);
+    }
+    if (resource.resource.type != ResourceType::file) {
+      std::ranges::for_each(resource.movements, add);
+    }
+  }
+  merge_in_order(places, [](const LatentPlace& place) { return place.movement->at; });
+  return places;
+}
+
 }  // namespace
 
+std::vector<RacedSleep> find_raced_sleeps(const Timeline& timeline) {
+  std::vector<RacedSleep> sleeps;
+  if (!timeline.process().native) {
+    return sleeps;
+  }
+  std::unordered_map<std::uint64_t, std::uint32_t> visits;
+  for (const auto& [id, timer] : timeline.timers) {
+    const Stack* stack = timeline.stack(timeline.stack_of_work(timer.owner, timer.set));
+    if (timer.sleep && stack != nullptr &&
+        std::ranges::any_of(timeline.frames(stack->id), symbols::is_race, &Frame::function)) {
+      sleeps.push_back({&timer, stack->id, stack->site, visits[stack->site]++});
+    }
+  }
+  return sleeps;
+}
+
 std::vector<LatentPlace> find_latent_places(const Timeline& timeline) {
+  if (timeline.process().native) {
+    return find_native_places(timeline);
+  }
   std::vector<LatentPlace> places;
   for (const auto& [id, resource] : timeline.resources) {
     if (resource.resource.type == ResourceType::file || resource.only_wakes()) {
@@ -82,7 +129,15 @@ std::string boundary_id(const Timeline& timeline, const Suspension& suspension) 
 }
 
 std::string boundary_id(const Timeline& timeline, const LatentPlace& place) {
-  return encode(mix(hash_of(timeline, *place.before), place.ordinal));
+  const std::uint64_t since =
+      timeline.process().native
+          ? mix(mix(timeline.ordinal(), place.resource->resource.id), place.site)
+          : hash_of(timeline, *place.before);
+  return encode(mix(since, place.ordinal));
+}
+
+std::string boundary_id(const Timeline& timeline, const RacedSleep& sleep) {
+  return encode(mix(mix(timeline.ordinal(), sleep.site), sleep.occurrence));
 }
 
 std::vector<Boundary> list_boundaries(const Timeline& timeline) {
@@ -99,9 +154,14 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
   for (const LatentPlace& place : find_latent_places(timeline)) {
     const Suspension* next =
         place.movement->task != 0 ? place.task->suspension_after(place.movement->at) : nullptr;
-    boundaries.push_back({boundary_id(timeline, place), process, place.task->task.id,
-                          (next != nullptr ? next : place.before)->stack, place.movement->at,
-                          true});
+    boundaries.push_back(
+        {boundary_id(timeline, place), process, place.task->task.id,
+         place.stack != 0 ? place.stack : (next != nullptr ? next : place.before)->stack,
+         place.movement->at, true});
+  }
+  for (const RacedSleep& sleep : find_raced_sleeps(timeline)) {
+    boundaries.push_back(
+        {boundary_id(timeline, sleep), process, sleep.timer->owner, sleep.stack, sleep.timer->set});
   }
   merge_in_order(boundaries, &Boundary::event);
   return boundaries;

@@ -7,6 +7,7 @@
 #include <map>
 #include <set>
 
+#include "recorder/symbols/answers.hpp"
 #include "replayer/analysis/kinds.hpp"
 #include "replayer/analysis/text.hpp"
 #include "replayer/explore/targets.hpp"
@@ -218,6 +219,10 @@ std::string function_name(std::string name) {
     name.resize(name.size() - 2);
   }
   std::ranges::replace(name, ':', '.');
+  name.erase(
+      std::ranges::unique(name, [](char one, char next) { return one == '.' && next == '.'; })
+          .begin(),
+      name.end());
   return name;
 }
 
@@ -246,6 +251,34 @@ std::vector<Contract> read_contract_file(const fs::path& path) {
     ContractReader(path).fail(error.source(), error.description());
   }
 }
+
+namespace {
+
+// A compiled function that does not report its calls is seen only on the stack of a landing.
+void require_compiled(const Contract& contract, const std::list<Timeline>& baselines) {
+  constexpr Roles kSeenOnStack = roles_of(
+      Role::notRestartable, Role::transactional, Role::idempotent, Role::cancelClosesResource,
+      Role::cancelPreservesProgress, Role::waitOnlyCancellation, Role::suppression);
+  const bool exists = std::ranges::any_of(baselines, [&](const Timeline& baseline) {
+    const Command& command = baseline.process().command;
+    return baseline.process().native &&
+           (baseline.has_frame(contract.name) ||
+            symbols::has_function(fs::path(command.directory) / command.executable, contract.name));
+  });
+  if (!exists) {
+    throw std::runtime_error(fmt::format("{}: {} matches no {}function of this program",
+                                         contract.source, contract.name,
+                                         baselines.front().process().native ? "" : "Python "));
+  }
+  if ((roles_of(contract.role) & kSeenOnStack) == 0) {
+    throw std::runtime_error(fmt::format(
+        "{}: no call of {} was reported; a compiled function must report its own, through the "
+        "halfdone crate or headers",
+        contract.source, contract.name));
+  }
+}
+
+}  // namespace
 
 void require_matches(const std::vector<Contract>& given, const std::list<Timeline>& baselines) {
   std::set<std::size_t> matched;
@@ -276,8 +309,7 @@ void require_matches(const std::vector<Contract>& given, const std::list<Timelin
       continue;
     }
     if (!matched.contains(index)) {
-      throw std::runtime_error(fmt::format("{}: {} matches no Python function of this program",
-                                           contract.source, contract.name));
+      require_compiled(contract, baselines);
     }
     if (contract.source == kOpOption && !waited.contains(index)) {
       throw std::runtime_error(

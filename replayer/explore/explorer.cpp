@@ -12,7 +12,9 @@
 #include "replayer/explore/comparison.hpp"
 #include "replayer/explore/hold_plan.hpp"
 #include "replayer/explore/merge.hpp"
+#include "replayer/explore/native_plan.hpp"
 #include "replayer/explore/targets.hpp"
+#include "replayer/runs/relaunch.hpp"
 
 namespace halfdone {
 namespace {
@@ -40,11 +42,9 @@ bool is_picked(const PlannedInjection& planned) {
 
 Explorer::Explorer(const RecordedRun& baseline, ExploreOptions options)
     : baseline_(baseline), options_(std::move(options)) {
-  for (const auto& [id, process] : baseline.processes) {
-    if (process.process.tasks > 0) {
-      const Timeline& timeline = timelines_.emplace_back(baseline, process);
-      options_.only.empty() ? enqueue_all(timeline) : enqueue_only(timeline);
-    }
+  for (const RecordedProcess* process : processes_to_explore(baseline)) {
+    const Timeline& timeline = timelines_.emplace_back(baseline, *process);
+    options_.only.empty() ? enqueue_all(timeline) : enqueue_only(timeline);
   }
 }
 
@@ -80,6 +80,12 @@ void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> i
       Work*& gate = gates[planned.call];
       gate = gate != nullptr ? gate : &later_.emplace_back(Work{&timeline, planned, true});
       gate->behind.push_back(std::move(planned));
+    } else if (!options_.exhaustive && planned.injection.cause == Cause::deadline &&
+               planned.trigger.stall.resource != 0 && planned.injection.cut != 0 &&
+               !queue_.empty() &&
+               boundary_of(queue_.back().planned.injection.id) ==
+                   boundary_of(planned.injection.id)) {
+      queue_.back().behind.push_back(std::move(planned));
     } else {
       (planned.injection.cause == Cause::deadline ? queue_ : later_)
           .push_back({&timeline, std::move(planned)});
@@ -90,8 +96,7 @@ void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> i
 Explored Explorer::explore(LiveRunner& runner,
                            const std::function<void(const Progress&)>& show) && {
   if (const auto failure = run_first_controls(runner); failure && !must_stop(runner)) {
-    return std::move(*this).give_up("the program fails when it is run again with no injection: " +
-                                    *failure);
+    return std::move(*this).give_up(*failure);
   }
   sweep(runner, show);
   for (Work& work : std::exchange(later_, {})) {
@@ -106,21 +111,37 @@ Explored Explorer::explore(LiveRunner& runner,
                     interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
                     count_of(queue_.size(), "injection"));
   }
+  if (result_.exploration.verdicts.empty() && result_.exploration.shortfall.empty() &&
+      promises_.empty()) {
+    result_.exploration.shortfall =
+        "nothing to inject: no timeout of the program's own came, however long its I/O was held; "
+        "the halfdone crate and headers can cancel without one";
+  }
   explain_findings(runner);
   return std::move(*this).finish();
 }
 
 Explored Explorer::give_up(const std::string& why) && {
-  queue_.insert(queue_.end(), later_.begin(), later_.end());
-  for (const Work& work : queue_) {
+  set_aside(nullptr, why);
+  result_.exploration.shortfall = why;
+  promises_.clear();
+  return std::move(*this).finish();
+}
+
+// Takes the work on one process, or with null on all, as inconclusive.
+void Explorer::set_aside(const Timeline* timeline, const std::string& why) {
+  const auto is_aside = [&](const Work& work) {
+    if (timeline != nullptr && work.baseline != timeline) {
+      return false;
+    }
     for (const PlannedInjection& planned :
          work.is_gate || work.is_history ? work.behind : std::vector{work.planned}) {
       result_.exploration.verdicts.push_back({planned.injection, Grade::inconclusive, why});
     }
-  }
-  result_.exploration.shortfall = why;
-  promises_.clear();
-  return std::move(*this).finish();
+    return true;
+  };
+  std::erase_if(queue_, is_aside);
+  std::erase_if(later_, is_aside);
 }
 
 // They also show which calls give the same result in every run.
@@ -134,7 +155,14 @@ std::optional<std::string> Explorer::run_first_controls(LiveRunner& runner) {
     }
     const Control control = Examiner(runner, timeline).control(first->planned.thread, {});
     if (control.failure) {
-      return control.failure;
+      const std::string why =
+          fmt::format("{} fails when it is run again with no injection: {}",
+                      timeline.test().empty() ? "the program" : timeline.test(), *control.failure);
+      if (timeline.test().empty() || must_stop(runner)) {
+        return why;
+      }
+      set_aside(&timeline, why);
+      continue;
     }
     for (std::size_t index = 0;
          index < std::min(timeline.calls.size(), control.timeline->calls.size()); ++index) {
@@ -231,9 +259,12 @@ Explorer::TaskHistory* Explorer::history_of(const Work& work) {
 Question Explorer::question_for(const Work& work) {
   const TaskHistory* history = history_of(work);
   const PlannedInjection& planned = work.planned;
-  return {planned.injection, history != nullptr ? history->absence : Absence{},
+  return {planned.injection,
+          history != nullptr ? history->absence : Absence{},
           stable_results_.contains(planned.call),
-          planned.injection.restart ? nullptr : planned.call, planned.trigger.anchor.task};
+          planned.injection.restart ? nullptr : planned.call,
+          planned.trigger.anchor.task,
+          planned.position};
 }
 
 void Explorer::open_gate(const Work& gate, const Examiner& examiner,
@@ -337,6 +368,10 @@ void Explorer::note_history(const Work& work, const Judgement& judgement) {
 void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   const PlannedInjection& planned = work.planned;
   const Outcome& outcome = judgement.outcome;
+  if (judgement.stall) {
+    follow_stall(work, judgement);
+    return;
+  }
   note_history(work, judgement);
   const TaskHistory* history = history_of(work);
   if (planned.injection.cause == Cause::deadline && outcome.kind != Outcome::Kind::surfaced) {
@@ -374,6 +409,28 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   queue_.insert(queue_.begin(), aftermaths.begin(), aftermaths.end());
 }
 
+void Explorer::follow_stall(const Work& work, const Judgement& judgement) {
+  PlannedInjection planned = work.planned;
+  planned.trigger.stall.lasts = judgement.stall->lasted;
+  std::vector<PlannedInjection> next = work.behind;
+  if (judgement.kind != Judgement::Kind::harm && planned.injection.id != options_.only) {
+    std::ranges::move(stall_aftermaths(planned, judgement.stall->is_elsewhere),
+                      std::back_inserter(next));
+    if (planned.can_hold && !planned.injection.late && !planned.trigger.stall.ready) {
+      next.push_back(planned.late());
+    }
+  }
+  // Whatever was let through, the same timeout would end the program again.
+  if (!options_.exhaustive && options_.only.empty() &&
+      judgement.outcome.kind == Outcome::Kind::surfaced) {
+    result_.exploration.skipped += next.size();
+    return;
+  }
+  for (PlannedInjection& one : next | std::views::reverse) {
+    queue_.push_front({work.baseline, std::move(one)});
+  }
+}
+
 Explorer::OperationKey Explorer::key_of(const Timeline* baseline, const PlannedInjection& planned) {
   return {baseline, planned.injection.cause, planned.task, planned.trigger.timer, planned.call};
 }
@@ -390,6 +447,9 @@ void Explorer::explain_findings(LiveRunner& runner) {
   for (Findings::Found& found : findings_.all()) {
     if (interrupt::received() != 0) {
       return;
+    }
+    if (found.baseline->process().native) {
+      continue;
     }
     Trial clean;
     const auto harmless = harmless_.find(key_of(found.baseline, found.planned));

@@ -50,7 +50,7 @@ class Explorer {
     PlannedInjection planned;
     // For a control that comes first: a call made twice, or an acknowledgment kept back.
     bool is_gate = false;
-    std::vector<PlannedInjection> behind;
+    std::vector<PlannedInjection> behind;  // also the cuts of a transfer that is first held whole
     bool is_history = false;  // run only so that a later cancel of its task can be judged
   };
 
@@ -80,6 +80,8 @@ class Explorer {
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt);
   void note_history(const Work& work, const Judgement& judgement);
   void follow_up(const Work& work, const Judgement& judgement);
+  void follow_stall(const Work& work, const Judgement& judgement);
+  void set_aside(const Timeline* timeline, const std::string& why);
   void remark(const std::string& text);
   void explain_findings(LiveRunner& runner);
   Explored finish() &&;

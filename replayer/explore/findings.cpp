@@ -12,6 +12,9 @@ auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
                                ? finding.harm.back()
                                : judgement.outcome.signature;
   const world::Trigger& trigger = planned.trigger;
+  if (judgement.stall) {
+    return std::tuple(std::uint64_t{finding.process}, std::uint64_t{0}, harm);
+  }
   return std::tuple(trigger.anchor.task, trigger.call_site + trigger.timer, finding.kind + harm);
 }
 

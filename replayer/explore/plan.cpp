@@ -11,6 +11,7 @@
 #include "replayer/analysis/operation.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/hold_plan.hpp"
+#include "replayer/explore/native_plan.hpp"
 #include "replayer/explore/targets.hpp"
 
 namespace halfdone {
@@ -327,6 +328,11 @@ class Planner {
   Plan plan_;
 };
 
+Plan plan_for(const Timeline& baseline, bool exhaustive, std::string_view only_boundary) {
+  return baseline.process().native ? plan_native(baseline, exhaustive, only_boundary)
+                                   : Planner(baseline, exhaustive, only_boundary).plan();
+}
+
 }  // namespace
 
 PlannedInjection PlannedInjection::late() const {
@@ -357,6 +363,7 @@ world::Trigger PlannedInjection::control() const {
   world::Trigger control = trigger;
   control.short_by = margin;
   control.again = 0;
+  control.stall.ready = false;
   return control;
 }
 
@@ -369,7 +376,8 @@ world::Trigger PlannedInjection::twice(const Timeline& baseline) const {
 
 int PlannedInjection::complexity() const {
   return (injection.moment == Moment::ready ? 1 : 0) + (injection.late ? 2 : 0) +
-         (injection.moment == Moment::partial ? 4 : 0) + (injection.again != 0 ? 8 : 0) +
+         (injection.cut != 0 ? 4 : 0) + static_cast<int>(trigger.stall.passed) +
+         (injection.again != 0 ? 8 : 0) +
          (injection.cause == Cause::deadline ? 0
           : injection.restart                ? 16
                                              : 32);
@@ -380,7 +388,7 @@ world::Place place_of(const Timeline& timeline, const Suspension& suspension) {
 }
 
 Plan plan_injections(const Timeline& baseline, bool exhaustive) {
-  return Planner(baseline, exhaustive).plan();
+  return plan_for(baseline, exhaustive, {});
 }
 
 std::vector<PlannedInjection> plan_at(const Timeline& baseline, std::string_view id) {
@@ -388,7 +396,7 @@ std::vector<PlannedInjection> plan_at(const Timeline& baseline, std::string_view
     const std::optional<PlannedInjection> one = find_injection(baseline, id);
     return one ? std::vector{*one} : std::vector<PlannedInjection>();
   }
-  const Plan all = Planner(baseline, true, id).plan();
+  const Plan all = plan_for(baseline, true, id);
   std::vector<PlannedInjection> sample;
   for (std::size_t index = 0; index < all.injections.size(); ++index) {
     if (is_near_end(index, all.injections.size(), kEndInjectionsAtBoundary)) {
@@ -408,7 +416,12 @@ std::optional<PlannedInjection> find_injection(const Timeline& baseline, std::st
   if (const std::size_t at = id.rfind(kAgain); at != std::string_view::npos) {
     std::from_chars(id.data() + at + kAgain.size(), id.data() + id.size(), again);
   }
-  for (const PlannedInjection& plain : Planner(baseline, true, boundary).plan().injections) {
+  std::vector<PlannedInjection> all = plan_for(baseline, true, boundary).injections;
+  for (std::size_t index = 0; index < all.size(); ++index) {
+    const PlannedInjection plain = all[index];
+    if (baseline.process().native) {
+      std::ranges::move(stall_aftermaths(plain, true), std::back_inserter(all));
+    }
     for (const PlannedInjection& variant : {plain, plain.late(), plain.again(again)}) {
       if (id == boundary || variant.injection.id == id) {
         return variant;

@@ -146,8 +146,14 @@ std::vector<const CallLife*> calls_to_restart(const Timeline& baseline) {
   for (const CallLife& call : baseline.calls) {
     const bool wanted = limited ? std::ranges::count(baseline.contracts_of(call, Role::restartable),
                                                      kOpOption, &Contract::source) > 0
-                                : picker.picks(call) || call.has(roles_of(Role::restartable));
-    if (wanted && !call.has(roles_of(Role::notRestartable)) && call.has_returned() &&
+                                : (!baseline.process().native && picker.picks(call)) ||
+                                      call.has(roles_of(Role::restartable));
+    // A compiled call can be made afresh only by the task that an adapter made for that.
+    const TaskLife* task = baseline.task(call.task);
+    const bool is_possible =
+        !baseline.process().native ||
+        (task != nullptr && !task->task.inferred && task->calls.front() == &call);
+    if (wanted && is_possible && !call.has(roles_of(Role::notRestartable)) && call.has_returned() &&
         (call.has(roles_of(Role::restartable)) ? baseline.may_wait_in(call)
                                                : baseline.has_suspended_in(call))) {
       found.push_back(&call);

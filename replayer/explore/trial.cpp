@@ -40,9 +40,12 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& qu
   const Timeline injected(*trial.run, *target);
   const Ending& ending = trial.run->run.ending;
   trial.judgement = judge(injected, ending, baseline_, question);
-  if (!trial.judgement && result.reached && planned.injection.moment == Moment::partial) {
+  if (!trial.judgement && result.reached &&
+      (planned.injection.moment == Moment::partial ||
+       trigger.stall.of != world::Stall::Of::nothing)) {
     trial.moot = true;
-    trial.fails_when_split = find_outcome(injected, ending, baseline_).is_bad();
+    trial.fails_when_split = planned.injection.cut != 0 && trigger.stall.passed == 0 &&
+                             find_outcome(injected, ending, baseline_).is_bad();
   } else if (!trial.judgement) {
     trial.why_inconclusive = kNotReached;
   }
@@ -72,8 +75,10 @@ std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
   if (!recurs) {
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
+  world::Trigger delay = planned.control();
+  delay.stall.lasts = trial.judgement->stall ? trial.judgement->stall->lasted : 0;
   if (const auto failure = planned.injection.cause != Cause::hold
-                               ? control(planned.thread, planned.control()).failure
+                               ? control(planned.thread, delay).failure
                                : std::nullopt) {
     return fmt::format("the same delay goes wrong with no cancellation: {}", *failure);
   }

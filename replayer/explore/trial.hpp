@@ -14,7 +14,8 @@ struct Trial {
   std::unique_ptr<RecordedRun> run;
   std::optional<Judgement> judgement;
   std::string why_inconclusive;  // if there is no judgement, and it is not moot
-  // The operation finished with the part that it was given, so the boundary is none.
+  // The operation finished with the part that it was given, or no deadline came, so the boundary is
+  // none.
   bool moot = false;
   bool fails_when_split = false;
 };

@@ -6,6 +6,7 @@
 #include <map>
 #include <sstream>
 
+#include "recorder/symbols/native_frames.hpp"
 #include "replayer/analysis/kinds.hpp"
 #include "replayer/analysis/state.hpp"
 #include "replayer/analysis/text.hpp"
@@ -133,7 +134,9 @@ std::vector<Frame> telling_frames(const Finding& finding, const std::string& dir
   });
   // With no library in between, the runtime's function that the program called is the operation.
   if (frames.empty() && own != stack.begin()) {
-    frames.push_back(*std::prev(own));
+    const auto called = std::prev(own);
+    frames.push_back(called != stack.begin() && symbols::is_race(called->function) ? called[-1]
+                                                                                   : *called);
   }
   std::copy_if(own, stack.end(), std::back_inserter(frames),
                [](const Frame& frame) { return frame.origin == Origin::program; });

@@ -135,8 +135,8 @@ void write_steering_log(const std::filesystem::path& path, const RecordedProcess
     const bool steers = event.kind == EventKind::receive ||
                         (event.kind == EventKind::poll && event.call != 0) ||
                         (event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC);
-    if ((steers && running == thread) ||
-        (event.kind == EventKind::query && world::is_kept_from_baseline(event.call))) {
+    if ((steers && running == thread && !process.process.native) ||
+        world::is_kept_from_baseline(event.kind, event.call, event.subject)) {
       log.add(event);
     }
   }

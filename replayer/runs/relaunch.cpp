@@ -16,10 +16,34 @@ ProcessId main_process(const RecordedRun& run) {
     const bool failed = !replaced && !process.ending.is_success();
     const bool stopped =
         process.ending.how == Ending::How::stopped || process.ending.how == Ending::How::signalled;
-    return std::tuple(process.tasks > 0, process.tasks > 0 && failed && !stopped,
-                      process.pid == first_pid && !replaced, process.tasks > 0 && !stopped);
+    const bool is_async = process.tasks > 0 || process.native;
+    return std::tuple(process.tasks > 0 && !process.native, is_async && failed && !stopped,
+                      process.tasks > 0, process.pid == first_pid && !replaced,
+                      is_async && !stopped);
   };
   return std::ranges::max_element(run.processes, {}, rank)->first;
+}
+
+std::vector<const RecordedProcess*> processes_to_explore(const RecordedRun& run) {
+  std::vector<const RecordedProcess*> native;
+  std::vector<const RecordedProcess*> others;
+  for (const auto& [id, one] : run.processes) {
+    const Process& process = one.process;
+    if (process.tasks > 0 && (!process.native || process.ending.is_success())) {
+      (process.native && run.launched_root(id) == nullptr ? native : others).push_back(&one);
+    }
+  }
+  return others.empty() ? native : others;
+}
+
+std::vector<Variable> variables_below(const RecordedRun& run, const RecordedProcess& launched) {
+  std::vector<const RecordedProcess*> family;
+  for (const auto& [id, process] : run.processes) {
+    if (run.launched_root(id) == &launched) {
+      family.push_back(&process);
+    }
+  }
+  return variables_of(family);
 }
 
 std::vector<Variable> variables_of(const std::vector<const RecordedProcess*>& processes) {
@@ -44,8 +68,7 @@ std::vector<Variable> variables_of(const RecordedRun& run) {
   return variables_of(processes);
 }
 
-Environment environment_with(const std::vector<Variable>& variables) {
-  Environment environment = own_environment();
+Environment environment_with(const std::vector<Variable>& variables, Environment environment) {
   for (const Variable& variable : variables) {
     if (variable.value) {
       environment[variable.name] = *variable.value;

@@ -156,9 +156,15 @@ Ending replay_quietly(const RecordedRun& recorded, ProcessId process, const Repl
 }
 
 RecordedRun resurvey(RecordedRun recorded, const Survey& survey) {
+  const std::vector<const RecordedProcess*> wanted = processes_to_explore(recorded);
+  const bool has_python =
+      std::ranges::any_of(wanted, [](const RecordedProcess* one) { return !one->process.native; });
   for (auto& [id, process] : recorded.processes) {
     // The replay of a fork would hold its parent's events too.
-    if (process.process.tasks == 0 || process.process.forked) {
+    const bool is_wanted =
+        std::ranges::count(wanted, &process) > 0 ||
+        (process.process.native && process.process.ending.is_success() && !has_python);
+    if (!is_wanted || process.process.forked) {
       continue;
     }
     RecordedRun replayed;
@@ -171,9 +177,15 @@ RecordedRun resurvey(RecordedRun recorded, const Survey& survey) {
                                                            : "it ends in another way");
     }
     RecordedProcess& detailed = replayed.processes.begin()->second;
-    detailed.definitions.notices = std::move(process.definitions.notices);
+    // Its own remarks say what the debug information lacks.
+    if (!process.process.native) {
+      detailed.definitions.notices.clear();
+    }
+    std::ranges::move(process.definitions.notices,
+                      std::back_inserter(detailed.definitions.notices));
     process.definitions = std::move(detailed.definitions);
     process.events = std::move(detailed.events);
+    process.process.tasks = detailed.process.tasks;
   }
   recorded.run.survey = survey;
   return recorded;
@@ -185,9 +197,10 @@ int nowhere() {
   return null.get();
 }
 
-LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch)
+LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch, bool is_users_command)
     : baseline_(baseline),
       launch_(std::move(launch)),
+      is_users_command_(is_users_command),
       peers_(find_peers(baseline)),
       ports_(Ruleset::for_ports(peers_)),
       input_(read_from_standard_input(baseline)) {
@@ -199,11 +212,38 @@ LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch)
   }
 }
 
-LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
-                                   const world::Trigger& trigger,
+LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread, world::Trigger trigger,
                                    const std::optional<Injection>& injection) {
+  if (trigger.stall.needs_scout()) {
+    world::Trigger scout = trigger;
+    scout.stall.ready = false;
+    Result scouted = run_once(process, thread, scout, injection);
+    if (scouted.stalled_for == 0) {
+      return scouted;
+    }
+    trigger.stall.lasts = scouted.stalled_for;
+  }
+  return run_once(process, thread, trigger, injection);
+}
+
+Launch LiveRunner::launch_for(ProcessId process) const {
+  Launch launch = launch_;
+  if (const RecordedProcess* root = baseline_.launched_root(process)) {
+    launch.lineage = root->process.lineage;
+    if (!is_users_command_) {
+      launch.command = command_here(root->process.command);
+      launch.environment = environment_with(variables_below(baseline_, *root), launch.environment);
+    }
+  }
+  return launch;
+}
+
+LiveRunner::Result LiveRunner::run_once(ProcessId process, ThreadId thread,
+                                        const world::Trigger& trigger,
+                                        const std::optional<Injection>& injection) {
   const Stage stage(Mode::live, baseline_.run.survey);
   Brief& brief = stage.brief;
+
   set_text(brief.log, steering_log(process, thread).native());
   brief.target = baseline_.processes.at(process).process.lineage;
   brief.thread = thread;
@@ -216,7 +256,7 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
     brief.addresses[brief.address_count++] = probe::mix(0, peer);
   }
 
-  Launch launch = launch_;
+  Launch launch = launch_for(process);
   const Descriptor input = recorded_input();
   launch.standard_streams[0] = input.get();
   const auto limit = time_limit_beside(baseline_.run);
@@ -231,6 +271,7 @@ LiveRunner::Result LiveRunner::run(ProcessId process, ThreadId thread,
   supervise(launch, {.injection = injection, .survey = baseline_.run.survey}, stage.memory,
             result.run);
   result.reached = brief.reached;
+  result.stalled_for = brief.stalled_for;
   return result;
 }
 

@@ -46,22 +46,29 @@ class LiveRunner {
   struct Result {
     RecordedRun run;
     bool reached = false;
+    Nanoseconds stalled_for = 0;
   };
 
-  LiveRunner(const RecordedRun& baseline, Launch launch);
+  // A process that was launched is started alone: by its own command, unless `launch` has the
+  // user's.
+  LiveRunner(const RecordedRun& baseline, Launch launch, bool is_users_command = false);
 
-  Result run(ProcessId process, ThreadId thread, const world::Trigger& trigger,
+  Result run(ProcessId process, ThreadId thread, world::Trigger trigger,
              const std::optional<Injection>& injection);
 
   [[nodiscard]] const Peers& peers() const { return peers_; }
   [[nodiscard]] const Launch& launch() const { return launch_; }
 
  private:
+  Result run_once(ProcessId process, ThreadId thread, const world::Trigger& trigger,
+                  const std::optional<Injection>& injection);
+  [[nodiscard]] Launch launch_for(ProcessId process) const;
   std::filesystem::path steering_log(ProcessId process, ThreadId thread);
   [[nodiscard]] Descriptor recorded_input() const;
 
   const RecordedRun& baseline_;
   Launch launch_;
+  bool is_users_command_;
   Peers peers_;
   Ruleset ports_;
   std::string input_;

@@ -25,6 +25,22 @@ struct Place {
   std::uint32_t occurrence = 0;
 };
 
+// What is held up in a native process.
+struct Stall {
+  enum class Of : std::uint8_t { nothing, receive, send, connect, sleep, task };
+
+  Of of{};
+  ResourceId resource = 0;
+  std::uint64_t site = 0;    // of the sleep
+  std::uint64_t offset = 0;  // how many bytes, or sleeps made there, to let pass first
+  std::uint32_t passed = 0;  // how many other deadlines to let pass first
+  bool ready = false;        // it is let go just as the deadline comes
+  bool is_blind = false;     // the program has no symbols, so it may react unseen
+  Nanoseconds lasts = 0;     // until the deadline, once a run has shown that
+
+  [[nodiscard]] bool needs_scout() const { return lasts == 0 && (ready || of == Of::sleep); }
+};
+
 // Where and how a live run injects.
 struct Trigger {
   Cause cause{};
@@ -55,6 +71,8 @@ struct Trigger {
 
   // A control does all of the above but cancel: its clock stops this far short of the deadline.
   Nanoseconds short_by = 0;
+
+  Stall stall;
 };
 
 // When a live run counts as hung.
@@ -77,6 +95,7 @@ struct Brief {
   Trigger trigger;
   Patience patience;
   std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
+  std::atomic<Nanoseconds> stalled_for;
 
   // A replay's command may be a launcher. The log goes to the first process that has this name.
   char program[64];
@@ -121,8 +140,9 @@ struct LogIndexEntry {
 };
 
 // A name leads where it led in the baseline, and tasks are shuffled as they were.
-constexpr bool is_kept_from_baseline(long call) {
-  return call == probe::kNameLookup || call == probe::kScheduleSeed;
+constexpr bool is_kept_from_baseline(EventKind kind, long call, ResourceId subject) {
+  return kind == EventKind::query ? call == probe::kNameLookup || call == probe::kScheduleSeed
+                                  : kind == EventKind::random && subject == probe::kOnlySeeds;
 }
 
 // In a steering log: the detail of a receive that the next one on its connection continues.

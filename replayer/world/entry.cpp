@@ -1,4 +1,5 @@
 // Where the preloaded library starts: it picks the back end that the brief asks for.
+#include "recorder/adapters/native/sites.hpp"
 #include "recorder/adapters/python/adapter.hpp"
 #include "recorder/adapters/survey.hpp"
 #include "recorder/probe/clock.hpp"
@@ -6,8 +7,10 @@
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
+#include "replayer/world/launchers.hpp"
 #include "replayer/world/live_backend.hpp"
 #include "replayer/world/log_backend.hpp"
+#include "replayer/world/native_backend.hpp"
 #include "replayer/world/overlay.hpp"
 
 namespace halfdone::world {
@@ -23,7 +26,7 @@ bool claim_log(Brief& brief, const char* invoked_as) {
                                                     static_cast<int>(probe::sys(SYS_getpid)));
 }
 
-probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
+probe::Backend& choose_backend(Brief& brief, const char* invoked_as, bool is_native) {
   if (brief.mode == Mode::replay) {
     if (!claim_log(brief, invoked_as)) {
       return *new FencedBackend(brief);
@@ -35,28 +38,42 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as) {
     return *replay;
   }
   if (brief.mode == Mode::live) {
-    return *new LiveBackend(brief);
+    return is_native ? *new NativeBackend(brief) : *new LiveBackend(brief);
   }
   probe::recording = new probe::RecordingBackend();
   return *probe::recording;
 }
 
 [[gnu::constructor]] void enter(int /*count*/, char** arguments, char** environment) {
-  if (!probe::session::attach(arguments, environment)) {
+  if (!probe::session::attach(environment)) {
     return;
   }
   auto& brief = *static_cast<Brief*>(probe::session::replayer_area());
+  if (brief.mode <= Mode::baseline && step_aside(arguments, environment)) {
+    return;
+  }
+  const native::Traits traits = native::inspect_program();
+  if (brief.mode == Mode::baseline && traits.has_runtime) {
+    run_each_test(arguments, environment, traits.harness);
+  }
+  // A program with a loop of its own that a script starts is more likely a server than the test.
+  const auto start = static_cast<probe::Start>(probe::session::lineage());
+  const bool is_first = start <= probe::Start::asOneTest;
+  const bool is_native = traits.has_runtime || (traits.polls && is_first);
+  probe::session::begin(arguments, environment,
+                        (is_native ? probe::kNative : 0) |
+                            (is_first && start != probe::Start::command ? probe::kLaunched : 0));
   if (brief.mode != Mode::record) {
     probe::file_view = new Overlay(brief.scratch, brief.touched_names);
     probe::caches_bypass_view = brief.mode == Mode::baseline;
     probe::set_working_directory(
         std::string(probe::file_view->visible_path(probe::working_directory())));
   }
-  if (!probe::start_intercepting(choose_backend(brief, arguments[0]))) {
+  if (!probe::start_intercepting(choose_backend(brief, arguments[0], is_native))) {
     probe::sys(SYS_exit_group, probe::kFailedStatus);
   }
   probe::begin_survey(brief.detail, {brief.contracts, brief.contracts_size});
-  python::attach();
+  is_native ? native::attach() : python::attach();
 }
 
 }  // namespace

@@ -44,7 +44,7 @@ void LiveBackend::take_role() {
 }
 
 long LiveBackend::recall(const Input& input, LocalAnswer local) {
-  const Record* found = baseline_ && is_kept_from_baseline(input.call)
+  const Record* found = baseline_ && is_kept_from_baseline(input.kind, input.call, input.subject)
                             ? baseline_->take_keyed(input.full_key())
                             : nullptr;
   if (found == nullptr) {
@@ -121,15 +121,19 @@ long LiveBackend::execute(const Transfer& transfer) {
   }
   const std::size_t steered = steer(transfer);
   const std::size_t cut = injector_.limit(transfer);
-  const std::size_t most = cut != 0 && !transfer.may_block() ? cut : steered;
+  const long result = execute_part(transfer, cut != 0 && !transfer.may_block() ? cut : steered);
+  injector_.after_transfer(transfer, result);
+  note_interference();
+  return result;
+}
+
+long LiveBackend::execute_part(const Transfer& transfer, std::size_t most) {
   Transfer part = transfer;
   std::vector<iovec> buffers;
   if (most != 0) {
     part.buffers = buffers = slice(transfer.buffers, 0, most);
   }
   const long result = FencedBackend::execute(part);
-  injector_.after_transfer(transfer, result);
-  note_interference();
   if (result > 0) {
     moved_bytes_ = true;
     quiet_ = transfer.resource->outside ? 0 : quiet_;

@@ -12,7 +12,7 @@ namespace halfdone::world {
 // Runs against the real system once more. In the target process, the event loop is steered along
 // its baseline up to the injection: each turn finds the same resources ready, reads the same
 // amounts and sees the same time. Afterwards the run goes its own way on a virtual clock.
-class LiveBackend final : public FencedBackend {
+class LiveBackend : public FencedBackend {
  public:
   explicit LiveBackend(Brief& brief);
 
@@ -26,12 +26,26 @@ class LiveBackend final : public FencedBackend {
   void stack_defined(StackId stack, std::uint64_t site) override;
   [[nodiscard]] bool may_inject() const override { return true; }
 
- private:
+ protected:
   long execute(const probe::Call& call) override;
   long execute(const probe::Transfer& transfer) override;
   long execute(const probe::Poll& poll) override;
   void idle() override;
 
+  [[nodiscard]] virtual bool has_interfered() const { return injector_.has_interfered(); }
+
+  [[nodiscard]] bool is_target() const { return baseline_.has_value(); }
+  VirtualClock& clock() { return clock_; }
+  Parker& parker() { return parker_; }
+  // Moves at most that many bytes, or with 0 all.
+  long execute_part(const probe::Transfer& transfer, std::size_t most);
+
+  // patience.cpp
+  void count_turn();
+  // Waits until outside peers have been quiet for that long, with the clock standing still.
+  bool wait_unnoticed(Nanoseconds quiet);
+
+ private:
   void take_role();
   void note_interference();
   long poll_around_holds(const probe::Poll& poll);
@@ -46,7 +60,6 @@ class LiveBackend final : public FencedBackend {
   // patience.cpp
   bool wait_really(Nanoseconds most);
   void skip_to(Nanoseconds deadline);
-  void count_turn();
 
   VirtualClock clock_;
   Injector injector_;

@@ -146,7 +146,12 @@ long LogBackend::recall(const Input& input, LocalAnswer local) {
 
 Nanoseconds LogBackend::read_clock(clockid_t clock) {
   Nanoseconds& last = last_readings_[clock];
-  if (const auto reading = log_.take_clock(clock)) {
+  std::optional<Nanoseconds> reading = log_.take_clock(clock);
+  // A stall lands between two readings if the second is what shows it.
+  if (!reading && next_is(EventKind::inject, kStalls) && act_out(log_.peek()->event())) {
+    reading = log_.take_clock(clock);
+  }
+  if (reading) {
     last = *reading;
   } else {
     journal::notice(NoticeKind::remark,
@@ -197,9 +202,13 @@ void LogBackend::observe(const Event& event) {
 }
 
 std::optional<Event> LogBackend::next_order(TaskId stepping) {
+  if (next_is(EventKind::inject, kStalls)) {
+    act_out(log_.peek()->event());
+  }
   const Record* next = log_.peek();
   if (next == nullptr || !is_order(next->event()) ||
-      stepping != ((next->detail & kBeforeStep) != 0 ? next->subject : 0)) {
+      (next->size != 0 ? next->event().data != text_of(bytes_of(orders_asked))
+                       : stepping != ((next->detail & kBeforeStep) != 0 ? next->subject : 0))) {
     return std::nullopt;
   }
   log_.advance();

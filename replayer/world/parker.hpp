@@ -28,6 +28,9 @@ class Parker {
   [[nodiscard]] bool has_interfered() const {
     return gate_.stage != Stage::running || worker_.stage != Stage::running;
   }
+  [[nodiscard]] bool is_holding() const {
+    return gate_.stage == Stage::parked || worker_.stage == Stage::parked;
+  }
   [[nodiscard]] bool is_exhausted() const { return exhausted_; }
 
  private:
@@ -38,9 +41,6 @@ class Parker {
     Stage stage = Stage::running;
   };
 
-  [[nodiscard]] bool is_holding() const {
-    return gate_.stage == Stage::parked || worker_.stage == Stage::parked;
-  }
   Event move(Held& held, Stage stage);
 
   const Trigger& trigger_;

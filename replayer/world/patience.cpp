@@ -25,7 +25,7 @@ void LiveBackend::idle() {
     return;
   }
   const Outlook outlook = scheduler().outlook();
-  const bool starving = brief().trigger.may_starve && injector_.has_interfered() && !outlook.owed;
+  const bool starving = brief().trigger.may_starve && has_interfered() && !outlook.owed;
   const Nanoseconds stall = starving ? brief().patience.starving : brief().patience.stall;
   const Nanoseconds until = outlook.deadline == kNever ? kNever : outlook.deadline - now();
   const bool has_company = session::control().processes > 1;
@@ -54,6 +54,13 @@ bool LiveBackend::wait_really(Nanoseconds most) {
   const Nanoseconds waited = real_clock(CLOCK_MONOTONIC) - start;
   quiet_ += waited;
   clock_.pass(std::min(waited, most));
+  return woken;
+}
+
+bool LiveBackend::wait_unnoticed(Nanoseconds quiet) {
+  const Nanoseconds start = real_clock(CLOCK_MONOTONIC);
+  const bool woken = scheduler().sleep(quiet - quiet_);
+  quiet_ += real_clock(CLOCK_MONOTONIC) - start;
   return woken;
 }
 

@@ -2,6 +2,7 @@
 #include "recorder/probe/identity.hpp"
 
 #include <sys/auxv.h>
+#include <sys/random.h>
 #include <sys/resource.h>
 #include <sys/sysinfo.h>
 #include <sys/times.h>
@@ -55,6 +56,7 @@ long on_random(const Syscall& call) {
   return backend->recall({.kind = EventKind::random,
                           .call = call.number,
                           .key = call.size(1),
+                          .subject = (call.args[2] & GRND_INSECURE) != 0 ? kOnlySeeds : 0,
                           .buffers = {&buffer, 1},
                           .about = "randomness"},
                          [&] { return call.run(); });

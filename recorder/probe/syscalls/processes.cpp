@@ -13,6 +13,7 @@
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/syscalls/families.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -135,6 +136,9 @@ long on_exit_process(const Syscall& call) {
   if (spawn_report >= 0) {
     const int error = static_cast<int>(-last_error);
     sys(SYS_write, spawn_report, &error, sizeof error);
+  }
+  if (watcher != nullptr) {
+    watcher->before_exit(call.integer(0));
   }
   backend->perform({.kind = EventKind::exit,
                     .syscall = Syscall::of(SYS_exit_group),

@@ -9,6 +9,7 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/syscalls/families.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -158,6 +159,9 @@ long bind_socket(const Syscall& call, Resource& socket) {
 long connect_socket(const Syscall& call, Resource& socket) {
   const LocatedAddress address(given_address(call), Intent::read);
   const std::string name = name_of(socket, given_address(call));
+  if (watcher != nullptr && socket.type == ResourceType::stream) {
+    watcher->before_connect();
+  }
   const long result = backend->perform({.kind = EventKind::connect,
                                         .syscall = address.in(call),
                                         .resource = &socket,
@@ -229,7 +233,7 @@ long get_option(const Syscall& call, Resource& socket) {
       resources::name(socket, Endpoint::connected, peer);
     }
   }
-  return backend->transfer(
+  return carry(
       {EventKind::send, &socket, {message.msg_iov, message.msg_iovlen}, flags, &message, {}, peer});
 }
 
@@ -258,12 +262,12 @@ void take_passed_descriptors(msghdr& message, int flags) {
                     .msg_namelen = answer->sender.size,
                     .msg_control = answer + 1,
                     .msg_controllen = storage.size() - sizeof(Answer)};
-  const long result = backend->transfer({EventKind::receive,
-                                         &socket,
-                                         {message.msg_iov, message.msg_iovlen},
-                                         flags,
-                                         &answer->header,
-                                         storage});
+  const long result = carry({EventKind::receive,
+                             &socket,
+                             {message.msg_iov, message.msg_iovlen},
+                             flags,
+                             &answer->header,
+                             storage});
   if (failed(result)) {
     return result;
   }

@@ -4,6 +4,7 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/kernel_backend.hpp"
 #include "recorder/probe/syscalls/families.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -39,6 +40,9 @@ long read_private_file(Resource& file, Buffers buffers, off_t offset) {
 }
 
 [[gnu::noinline]] long write_output(const Resource& output, Buffers buffers) {
+  if (watcher != nullptr) {
+    watcher->before_output(buffers);
+  }
   const long result = run_positioned(true, output.descriptor, buffers, -1);
   if (result > 0) {
     journal::write({.kind = EventKind::output, .subject = output.id, .detail = output.id >> 2},
@@ -154,8 +158,7 @@ long transfer(int descriptor, EventKind kind, Buffers buffers, int flags) {
   }
   if (resource->is_channel()) {
     reset_idle_calls();
-    const Transfer plain{kind, resource, buffers, flags};
-    return recording != nullptr ? recording->transfer(plain) : backend->transfer(plain);
+    return carry({kind, resource, buffers, flags});
   }
   if (kind != EventKind::send) {
     return read_file(*resource, buffers, -1);

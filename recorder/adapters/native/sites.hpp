@@ -1,0 +1,15 @@
+#pragma once
+
+#include "formats/event.hpp"
+
+// Says which task, and which of its awaits, each thing that a native process does is for. Where no
+// adapter knows the task, it is inferred from the stack.
+namespace halfdone::native {
+
+// Starts gathering, in a run with detail.
+void attach();
+
+// Returns the task, or 0 if the stack tells of none.
+TaskId note_site(StackId stack);
+
+}  // namespace halfdone::native

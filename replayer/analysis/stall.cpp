@@ -1,0 +1,231 @@
+#include "replayer/analysis/stall.hpp"
+
+#include <ranges>
+
+#include "recorder/symbols/native_frames.hpp"
+
+namespace halfdone {
+namespace {
+
+template <typename Predicate>
+bool any_frame(const Timeline& run, StackId stack, Predicate is_it) {
+  return std::ranges::any_of(run.frames(stack), is_it);
+}
+
+bool is_raced(const Timeline& run, StackId stack) {
+  return any_frame(run, stack, [](const Frame& frame) { return symbols::is_race(frame.function); });
+}
+
+class StallReader {
+ public:
+  StallReader(const Timeline& run, EventIndex at, const TaskLife& held)
+      : run_(run), at_(at), held_(held) {
+    const Event injection = run.events()[at];
+    injection.data.copy(reinterpret_cast<char*>(&stalled_), sizeof stalled_);
+    operation_.stall = Operation::Stall{.lasted = injection.value};
+    operation_.landed = at;
+    operation_.anchor =
+        held.task.inferred ? wait_of(held, stalled_.stack) : &held.suspension_by(at);
+    for (EventIndex next = at; next < run.events().size() && reactor_ == nullptr; ++next) {
+      const Event event = run.events()[next];
+      if (event.kind == EventKind::site || event.kind == EventKind::resume) {
+        reactor_ = run.task(event.subject);
+      }
+    }
+    reactor_ = reactor_ != nullptr ? reactor_ : &held;
+  }
+
+  Operation read(const Timeline& baseline, EventIndex position) && {
+    const StackId stack = operation_.anchor->stack;
+    // A library's own task does the I/O for others, as a connection's does.
+    operation_.stall->is_driven = stalled_.resource != 0 && is_rust(stack) &&
+                                  run_.own_frame(stack)->origin != Origin::program;
+    const Suspension* landing = find_landing();
+    operation_.stall->is_elsewhere = landing == nullptr || landing->task != held_.task.id;
+    operation_.tasks = {held_.task.id};
+    operation_.began = at_;
+    if (landing == nullptr) {
+      return std::move(operation_);
+    }
+    operation_.landing = {landing};
+    operation_.tasks.insert(landing->task);
+    operation_.deadline = latest_timer(landing->task);
+    if (operation_.deadline == nullptr && !is_rust(stack)) {
+      operation_.deadline = latest_timer(0);
+    }
+    operation_.began = operation_.deadline != nullptr ? operation_.deadline->set : last_round();
+    operation_.over = find_over(*run_.task(landing->task));
+    operation_.whole = find_whole(baseline, position);
+    return std::move(operation_);
+  }
+
+ private:
+  [[nodiscard]] bool is_rust(StackId stack) const {
+    return any_frame(run_, stack, [](const Frame& frame) { return frame.file.ends_with(".rs"); });
+  }
+
+  // An inferred task has no waits of its own.
+  Suspension* wait_of(const TaskLife& task, StackId stack, EventIndex resumed = 0) {
+    return operation_.inferred_waits
+        .emplace_back(std::make_unique<Suspension>(
+            Suspension{at_, resumed != 0 ? resumed : at_, task.task.id, stack}))
+        .get();
+  }
+
+  // Of this task, or with 0 of any. A sleep inside a race is work, and no deadline.
+  [[nodiscard]] const TimerLife* latest_timer(TaskId owner) const {
+    const TimerLife* latest = nullptr;
+    for (const auto& [id, timer] : run_.timers) {
+      if (timer.set < at_ && (owner == 0 || timer.owner == owner) && id != stalled_.sleep &&
+          !(timer.sleep && is_raced(run_, run_.stack_of_work(timer.owner, timer.set)))) {
+        latest = &timer;
+      }
+    }
+    return latest;
+  }
+
+  const Suspension* find_landing() {
+    const Suspension* held = operation_.anchor;
+    const auto is_asked = [&](const CancelRequest& request) {
+      return request.at > at_ && request.task == held->task &&
+             request.canceller != Canceller::shutdown && request.at < held->resumed;
+    };
+    if (std::ranges::any_of(run_.cancel_requests, is_asked) ||
+        (reactor_ == &held_ && is_raced(run_, held->stack))) {
+      return held;
+    }
+    const bool is_driven = operation_.stall->is_driven;
+    if (const Suspension& wait = reactor_->suspension_by(at_);
+        reactor_ != &held_ && is_raced(run_, wait.stack)) {
+      return &wait;
+    }
+    const TimerLife* timer = latest_timer(is_driven && reactor_ == &held_ ? 0 : reactor_->task.id);
+    if (timer != nullptr && timer->owner != held_.task.id && (is_driven || !timer->sleep) &&
+        run_.task(timer->owner) != nullptr && run_.task(timer->owner)->task.inferred) {
+      return wait_of(*run_.task(timer->owner), run_.stack_of_work(timer->owner, timer->set));
+    }
+    // C++ leaves no race on the stack. A failure that comes before the resource is next touched has
+    // then only noticed the time.
+    if (!is_rust(held->stack) && stalled_.resource != 0) {
+      return wait_of(held_, held->stack, reactor_ == &held_ && !is_nameless() ? at_ : next_touch());
+    }
+    return nullptr;
+  }
+
+  [[nodiscard]] bool is_nameless() const {
+    return !any_frame(run_, operation_.anchor->stack,
+                      [](const Frame& frame) { return frame.line != 0; });
+  }
+
+  [[nodiscard]] EventIndex next_touch() const {
+    const auto found = run_.resources.find(stalled_.resource);
+    if (found == run_.resources.end()) {
+      return kNoEvent;
+    }
+    const auto next = std::ranges::upper_bound(found->second.movements, at_, {}, &Movement::at);
+    return next != found->second.movements.end() ? next->at : kNoEvent;
+  }
+
+  // With no timer to go by, the operation began after the task last got past the same await.
+  [[nodiscard]] EventIndex last_round() const {
+    const Suspension& wait = *operation_.landing.front();
+    const TaskLife& task = *run_.task(wait.task);
+    EventIndex since = task.started();
+    for (const Suspension& earlier : task.suspensions) {
+      since = earlier.stack == wait.stack && earlier.at < wait.at ? earlier.resumed : since;
+    }
+    if (const auto life = run_.resources.find(stalled_.resource); life != run_.resources.end()) {
+      const auto& all = life->second.movements;
+      auto end = std::ranges::upper_bound(all, at_, {}, &Movement::at);
+      // The part that was let through belongs to this round.
+      end -= end != all.begin() && operation_.anchor->stack == stack_of(*std::prev(end)) &&
+                     is_latest_site(*std::prev(end))
+                 ? 1
+                 : 0;
+      const auto same =
+          std::find_if(std::make_reverse_iterator(end), all.rend(),
+                       [&](const Movement& one) { return stack_of(one) == wait.stack; });
+      since = same != all.rend() ? std::max(since, same->at + 1) : since;
+    }
+    return since;
+  }
+
+  [[nodiscard]] StackId stack_of(const Movement& movement) const {
+    return run_.stack_of_work(movement.task, movement.at);
+  }
+
+  // Whether the task has done nothing since but find the rest held.
+  [[nodiscard]] bool is_latest_site(const Movement& movement) const {
+    return std::ranges::all_of(held_.sites, [&](const auto& site) {
+      return site.first < movement.at || site.first > at_ || site.second == stack_of(movement);
+    });
+  }
+
+  // Dropping a future only gives things back, so the first that the task starts is new work.
+  [[nodiscard]] EventIndex find_over(const TaskLife& task) const {
+    const Suspension* next = task.suspension_after(at_);
+    EventIndex over = next != nullptr ? next->at : task.ended;
+    for (const CallLife* call : task.calls) {
+      if (call->started > at_ &&
+          !call->has(roles_of(Role::releases, Role::produces, Role::rollback, Role::cleanup))) {
+        over = std::min(over, call->started - 1);
+      }
+    }
+    return over;
+  }
+
+  // It ends where the task next sets a deadline, or else comes to the same await again.
+  [[nodiscard]] Span find_whole(const Timeline& baseline, EventIndex position) const {
+    const TaskLife* task = baseline.counterpart(run_, operation_.landing.front()->task);
+    if (task == nullptr) {
+      return {};
+    }
+    Span whole{task->task.id, position, task->ended};
+    const TaskLife* owner = operation_.deadline != nullptr
+                                ? baseline.counterpart(run_, operation_.deadline->owner)
+                                : nullptr;
+    if (owner != nullptr) {
+      for (const auto& [id, timer] : baseline.timers) {
+        if (timer.owner == owner->task.id && timer.ordinal == operation_.deadline->ordinal) {
+          whole.began = std::min(timer.set, position);
+        } else if (timer.owner == owner->task.id && timer.set > position &&
+                   !is_raced(baseline, baseline.stack_of_work(timer.owner, timer.set))) {
+          whole.ended = std::min(whole.ended, timer.set);
+        }
+      }
+      return whole;
+    }
+    const StackId stack = baseline.stack_of_work(task->task.id, position);
+    const auto again = std::ranges::find_if(task->sites, [&](const auto& site) {
+      return site.first > position && site.second == stack;
+    });
+    whole.ended = again != task->sites.end() ? again->first : whole.ended;
+    return whole;
+  }
+
+  const Timeline& run_;
+  EventIndex at_;
+  const TaskLife& held_;
+  Stalled stalled_;
+  const TaskLife* reactor_ = nullptr;
+  Operation operation_;
+};
+
+}  // namespace
+
+std::optional<Operation> find_stalled_operation(const Timeline& injected, const Timeline& baseline,
+                                                EventIndex position) {
+  for (const EventIndex at : injected.injections) {
+    const Event injection = injected.events()[at];
+    if (const TaskLife* held = injected.task(injection.subject);
+        held != nullptr && (injection.detail & kStalls) != 0) {
+      Operation operation = StallReader(injected, at, *held).read(baseline, position);
+      note_cut_calls(operation, injected);
+      operation.closes = !operation.landing.empty() && closes_connection(operation, injected);
+      return operation;
+    }
+  }
+  return std::nullopt;
+}
+
+}  // namespace halfdone

@@ -1,0 +1,35 @@
+#pragma once
+
+#include "replayer/world/live_backend.hpp"
+#include "replayer/world/staller.hpp"
+
+namespace halfdone::world {
+
+// A live run of a native process. It is not steered: its threads run one at a time, its runtime's
+// seeds are the baseline's, and an injection is anchored to a place in a stream or in a task.
+class NativeBackend final : public LiveBackend {
+ public:
+  explicit NativeBackend(Brief& brief) : LiveBackend(brief), staller_(brief, clock()) {}
+
+  Nanoseconds read_clock(clockid_t id) override;
+  void observe(const Event& event) override;
+  std::optional<Event> next_order(TaskId stepping) override;
+  void task_created(TaskId task, std::uint64_t lineage) override;
+  void stack_defined(StackId stack, std::uint64_t site) override;
+
+ private:
+  long execute(const probe::Call& call) override;
+  long execute(const probe::Transfer& transfer) override;
+  long execute(const probe::Poll& poll) override;
+  void idle() override;
+  [[nodiscard]] bool has_interfered() const override { return staller_.has_interfered(); }
+
+  // Whether a thread can run, once outside peers have had time to answer.
+  bool let_peers_answer(const probe::Outlook& outlook);
+  void hand_out_releases();
+
+  Staller staller_;
+  std::set<TaskId> released_;
+};
+
+}  // namespace halfdone::world
