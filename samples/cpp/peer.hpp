@@ -26,8 +26,10 @@ class Peer {
 
   // Sends a few more bytes of `frame`, which repeats for ever.
   void trickle(std::string_view frame) {
-    const std::string_view piece = frame.substr(sent_ % frame.size(), 3);
-    if (const ssize_t count = write(ends_[1], piece.data(), piece.size()); count > 0) {
+    std::string_view piece = frame.substr(sent_ % frame.size(), 3);
+    for (ssize_t count = 0;
+         !piece.empty() && (count = write(ends_[1], piece.data(), piece.size())) > 0;) {
+      piece.remove_prefix(count);
       sent_ += count;
     }
   }

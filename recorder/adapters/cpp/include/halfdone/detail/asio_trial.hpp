@@ -74,9 +74,15 @@ inline void run_trial(net::io_context& io, const std::shared_ptr<Trial>& trial,
   net::co_spawn(io, std::move(calls),
                 TrialHandler<net::cancellation_signal, void (*)()>{trial, [] {}});
   const auto run_one = [&] {
-    return trial->deadline() ? io.run_one_until(*trial->deadline()) : io.run_one();
+    if (trial->is_overdue()) {
+      return false;
+    }
+    if (trial->owes_hook()) {
+      return io.poll_one() > 0 || trial->let_wait_end();
+    }
+    return (trial->deadline() ? io.run_one_until(*trial->deadline()) : io.run_one()) > 0;
   };
-  while (!trial->is_over() && run_one() > 0) {
+  while (!trial->is_over() && run_one()) {
   }
   if (!trial->is_over()) {
     trial->abandon();

@@ -79,7 +79,7 @@ class CoroTrial {
 
   void run(const std::function<bool()>& turn) {
     start();
-    while (!trial_.is_over() && !trial_.is_overdue() && turn()) {
+    while (!trial_.is_over() && !trial_.is_overdue() && (turn() || trial_.let_wait_end())) {
     }
     if (!trial_.is_over()) {
       trial_.abandon();

@@ -4,14 +4,21 @@
 #include <dlfcn.h>
 
 #include <algorithm>
+#include <cstdint>
 #include <sstream>
 #include <string>
 #include <string_view>
 #include <vector>
 
-#include "halfdone/detail/task.hpp"
-
 namespace halfdone::detail {
+
+// One frame of an await stack. Without a file, the debug information gives the line.
+struct Await {
+  const void* code = nullptr;
+  const char* file = nullptr;
+  std::uint32_t line = 0;
+  const void* frame = nullptr;
+};
 
 // As a default argument, the place of the caller.
 [[gnu::noinline]] inline Await here(const char* file = __builtin_FILE(),
@@ -32,22 +39,22 @@ inline std::string describe_place(const Await& await) {
   return text.str();
 }
 
-inline bool is_runtimes(const Await& await) {
-  Dl_info library{};
-  if (await.file == nullptr) {
-    dladdr(await.code, &library);
+inline bool is_runtimes(std::string_view path) {
+  const auto has = [path](std::string_view part) { return path.find(part) != path.npos; };
+  return has("include/halfdone/") || has("asio/impl/") || has("asio/experimental/") ||
+         has("/libkj");
+}
+
+inline bool is_programs(const Await& await) {
+  if (await.file != nullptr) {
+    return !is_runtimes(await.file);
   }
-  const char* path = await.file != nullptr ? await.file : library.dli_fname;
-  for (const char* part : {"include/halfdone/", "asio/impl/", "asio/experimental/", "/libkj"}) {
-    if (path != nullptr && std::string_view(path).find(part) != std::string_view::npos) {
-      return true;
-    }
-  }
-  return false;
+  Dl_info module{};
+  return dladdr(await.code, &module) == 0 || !is_runtimes(module.dli_fname);
 }
 
 inline Await innermost_of_program(const std::vector<Await>& awaits, const Await& otherwise) {
-  const auto found = std::find_if_not(awaits.rbegin(), awaits.rend(), is_runtimes);
+  const auto found = std::find_if(awaits.rbegin(), awaits.rend(), is_programs);
   return found != awaits.rend() ? *found : otherwise;
 }
 

@@ -9,17 +9,10 @@
 #include <utility>
 #include <vector>
 
+#include "halfdone/detail/place.hpp"
 #include "halfdone/detail/probe.hpp"
 
 namespace halfdone::detail {
-
-// One frame of an await stack. Without a file, the debug information gives the line.
-struct Await {
-  const void* code = nullptr;
-  const char* file = nullptr;
-  std::uint32_t line = 0;
-  const void* frame = nullptr;
-};
 
 // GCC and Clang both begin a coroutine's frame with these.
 struct FrameHeader {
@@ -102,12 +95,16 @@ class Task {
     awaits_.push_back(await);
   }
 
+  // Asio's and halfdone's own coroutines say nothing, and are left out unless there is no other.
   StackId stack() const {
+    if (awaits_.empty() || !probe.gathers_calls()) {
+      return 0;
+    }
     StackId stack = 0;
     for (const Await& await : awaits_) {
-      stack = probe.code_stack(stack, await.code, await.file, await.line);
-      if (stack == 0) {
-        break;  // this run keeps no stacks
+      const bool is_last_chance = stack == 0 && &await == &awaits_.back();
+      if (await.file == nullptr || !is_runtimes(await.file) || is_last_chance) {
+        stack = probe.code_stack(stack, await.code, await.file, await.line);
       }
     }
     return stack;

@@ -130,6 +130,17 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   bool is_overdue() const { return deadline_ && std::chrono::steady_clock::now() > *deadline_; }
   const auto& deadline() const { return deadline_; }
 
+  // For when the runtime is idle: a wait that its cancellation did not end needs the hook after
+  // all.
+  bool let_wait_end() {
+    if (!std::exchange(owes_hook_, false)) {
+      return false;
+    }
+    let_go_on();
+    return true;
+  }
+  bool owes_hook() const { return owes_hook_; }
+
   // For a call that has hung. It may yet end, when its factory and hook are gone.
   void abandon() {
     if (!std::exchange(is_over_, true) && cancel_) {
@@ -158,7 +169,10 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     }
   }
 
-  void step_began() override { ++depth_; }
+  void step_began() override {
+    ++depth_;
+    owes_hook_ = false;
+  }
 
   // A task that starts inside another's step waits along with it, at one boundary.
   void step_ended(const Task* waiting, Act order) override {
@@ -173,7 +187,8 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     boundaries_.push_back(*std::exchange(waits_at_, std::nullopt));
     const bool is_here = boundaries_.size() == cut_.boundary;
     if (std::exchange(restarts_, false) || (is_here && !cut_.ready)) {
-      cut();  // with no hook: what would end the wait is not to be lost on a call that is gone
+      owes_hook_ = true;  // what would end the wait is not to be lost on a call that is gone
+      cut();
       return;
     }
     cuts_when_ready_ = is_here;
@@ -228,6 +243,7 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   std::vector<Await> boundaries_;
   bool has_begun_ = false;
   bool cuts_when_ready_ = false;
+  bool owes_hook_ = false;
   bool restarts_ = false;
   bool repeats_ = false;
   bool is_cut_ = false;
