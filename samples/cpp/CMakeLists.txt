@@ -29,6 +29,11 @@ target_link_libraries(coro_test PRIVATE halfdone::coro GTest::gtest_main)
 add_executable(channel_or_timer channel_or_timer.cpp)
 target_link_libraries(channel_or_timer PRIVATE halfdone::asio Boost::headers Threads::Threads)
 
+# A program that was written without halfdone in mind, as a release build.
+add_executable(read_or_timer cases/read_or_timer.cpp)
+target_compile_options(read_or_timer PRIVATE -O2)
+target_link_libraries(read_or_timer PRIVATE halfdone::asio Boost::headers Threads::Threads)
+
 add_executable(standalone_asio standalone_asio.cpp)
 target_include_directories(standalone_asio SYSTEM PRIVATE "${STANDALONE_ASIO_INCLUDE_DIR}")
 # Asio 1.22 does not see for itself that a recent Clang has coroutines.

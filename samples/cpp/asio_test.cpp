@@ -2,15 +2,14 @@
 #include <gtest/gtest.h>
 
 #include <boost/asio/bind_cancellation_slot.hpp>
+#include <boost/asio/detached.hpp>
 #include <boost/asio/local/stream_protocol.hpp>
 #include <boost/asio/post.hpp>
 #include <boost/asio/use_awaitable.hpp>
 #include <halfdone/asio.hpp>
 #include <halfdone/contracts.hpp>
 #include <mutex>
-#include <optional>
 #include <string>
-#include <vector>
 
 #include "peer.hpp"
 #include "shop.hpp"
@@ -62,7 +61,7 @@ awaitable<std::string> flush_buggy(Connection& link) {
     const auto piece = asio::buffer(asio::buffer(kFrame) + sent, 4);
     sent += co_await link.socket.async_write_some(piece, use_awaitable);  // cancelled: flush
   }
-  co_return link.peer.received();
+  co_return link.peer.receive_up_to(">");
 }
 
 awaitable<std::string> flush_fixed(Connection& link, std::size_t& sent) {
@@ -71,7 +70,7 @@ awaitable<std::string> flush_fixed(Connection& link, std::size_t& sent) {
     sent += co_await link.socket.async_write_some(piece, use_awaitable);
   }
   sent = 0;
-  co_return link.peer.received();
+  co_return link.peer.receive_up_to(">");
 }
 
 TEST(PartialFlush, Buggy) {
@@ -225,71 +224,37 @@ TEST(Commit, Suppressed) {
   run_payment(till, till.pay_buggy());
 }
 
-class Exports {
- public:
-  Exports() { halfdone::acknowledgment("Exports::cancel", {.publication = "Exports::publish"}); }
-
-  awaitable<void> run_buggy(int job) {
-    co_await yield();
-    if (cancelled_ != job) {
-      co_await render();
-      publish(job);
-    }
-  }
-
-  awaitable<void> run_fixed(int job) {
-    co_await yield();
-    co_await render();
-    if (cancelled_ != job) {
-      publish(job);
-    }
-  }
-
-  void cancel(int job) {
-    const halfdone::Call call("Exports::cancel", this, job);
-    cancelled_ = job;
-  }
-
-  const std::vector<int>& published() const { return published_; }
-
- private:
-  static awaitable<void> render() {
+awaitable<void> export_buggy(Exports& exports, int job) {
+  if (!exports.is_cancelled(job)) {
     co_await yield();  // cancelled: acknowledgment
+    exports.publish(job);
   }
+}
 
-  void publish(int job) {
-    const halfdone::Call call("Exports::publish", this, job);
-    published_.push_back(job);
+awaitable<void> export_fixed(Exports& exports, int job) {
+  co_await yield();
+  if (!exports.is_cancelled(job)) {
+    exports.publish(job);
   }
-
-  std::optional<int> cancelled_;
-  std::vector<int> published_;
-};
+}
 
 awaitable<void> change_mind(Exports& exports, int job) {
-  for (int turn = 0; turn < 4; ++turn) {
-    co_await yield();
-  }
+  co_await yield();
+  co_await yield();
   exports.cancel(job);
 }
 
-void run_export(Exports& exports, awaitable<void> work, int job) {
+void run_export(awaitable<void> (*work)(Exports&, int)) {
   asio::io_context io;
-  const auto check = [](const std::exception_ptr& error) { EXPECT_FALSE(error); };
-  asio::co_spawn(io, std::move(work), check);
-  asio::co_spawn(io, change_mind(exports, job), check);
+  Exports exports;
+  asio::co_spawn(io, work(exports, 7), asio::detached);
+  asio::co_spawn(io, change_mind(exports, 7), asio::detached);
   io.run();
-  EXPECT_LE(exports.published().size(), 1U);
+  EXPECT_TRUE(exports.is_settled(7));
 }
 
-TEST(Acknowledgment, Buggy) {
-  Exports exports;
-  run_export(exports, exports.run_buggy(7), 7);
-}
+TEST(Acknowledgment, Buggy) { run_export(export_buggy); }
 
-TEST(Acknowledgment, Fixed) {
-  Exports exports;
-  run_export(exports, exports.run_fixed(7), 7);
-}
+TEST(Acknowledgment, Fixed) { run_export(export_fixed); }
 
 }  // namespace

@@ -62,7 +62,7 @@ Task<std::string> flush_buggy(Connection& link) {
   for (std::size_t sent = 0; sent < kFrame.size(); sent += write_piece(link.socket, sent)) {
     co_await scheduler.yield();  // cancelled: flush
   }
-  co_return link.peer.received();
+  co_return link.peer.receive_up_to(">");
 }
 
 Task<std::string> flush_fixed(Connection& link, std::size_t& sent) {
@@ -70,7 +70,7 @@ Task<std::string> flush_fixed(Connection& link, std::size_t& sent) {
     co_await scheduler.yield();
   }
   sent = 0;
-  co_return link.peer.received();
+  co_return link.peer.receive_up_to(">");
 }
 
 TEST(PartialFlush, Buggy) {
@@ -179,5 +179,44 @@ void expect_books_to_balance(Transfer transfer) {
 TEST(StopRequest, Buggy) { expect_books_to_balance(transfer_buggy); }
 
 TEST(StopRequest, Fixed) { expect_books_to_balance(transfer_fixed); }
+
+Task<bool> export_buggy(Exports& exports, int job) {
+  if (exports.is_cancelled(job)) {
+    co_return false;
+  }
+  co_await scheduler.yield();  // cancelled: acknowledgment
+  exports.publish(job);
+  co_return true;
+}
+
+Task<bool> export_fixed(Exports& exports, int job) {
+  co_await scheduler.yield();
+  if (exports.is_cancelled(job)) {
+    co_return false;
+  }
+  exports.publish(job);
+  co_return true;
+}
+
+Task<bool> change_mind(Exports& exports, int job) {
+  co_await scheduler.yield();
+  co_await scheduler.yield();
+  exports.cancel(job);
+  co_return true;
+}
+
+void run_export(Task<bool> (*work)(Exports&, int)) {
+  Exports exports;
+  auto working = work(exports, 7);
+  auto cancelling = change_mind(exports, 7);
+  working.start();
+  cancelling.start();
+  scheduler.run();
+  EXPECT_TRUE(exports.is_settled(7));
+}
+
+TEST(Acknowledgment, Buggy) { run_export(export_buggy); }
+
+TEST(Acknowledgment, Fixed) { run_export(export_fixed); }
 
 }  // namespace

@@ -75,7 +75,7 @@ Promise<void> write_frame(kj::AsyncOutputStream& stream) {
 TEST(PartialFlush, Buggy) {
   Connection link;
   const auto flush = [&] {
-    return write_frame(*link.stream).then([&] { return link.peer.received(); });
+    return write_frame(*link.stream).then([&] { return link.peer.receive_up_to(">"); });
   };
   halfdone::assert_cancel_safe(link.io.waitScope, flush, kFrame);
 }
@@ -89,7 +89,7 @@ TEST(PartialFlush, Fixed) {
     }
     return KJ_ASSERT_NONNULL(writing).addBranch().then([&] {
       writing = nullptr;
-      return link.peer.received();
+      return link.peer.receive_up_to(">");
     });
   };
   halfdone::assert_cancel_safe(link.io.waitScope, flush, kFrame);
@@ -208,5 +208,42 @@ TEST(DroppedRead, Fixed) {
   FrameReader reader(*link.stream);
   expect_frame(link, [&] { return reader.read(); });
 }
+
+Promise<void> export_buggy(Exports& exports, int job) {
+  if (exports.is_cancelled(job)) {
+    return kj::READY_NOW;
+  }
+  return yield().then([&exports, job] {  // cancelled: acknowledgment
+    exports.publish(job);
+  });
+}
+
+Promise<void> export_fixed(Exports& exports, int job) {
+  return yield().then([&exports, job] {
+    if (!exports.is_cancelled(job)) {
+      exports.publish(job);
+    }
+  });
+}
+
+Promise<void> change_mind(Exports& exports, int job) {
+  return yield().then([] { return yield(); }).then([&exports, job] { exports.cancel(job); });
+}
+
+void run_export(Promise<void> (*work)(Exports&, int)) {
+  kj::EventLoop loop;
+  kj::WaitScope scope(loop);
+  Exports exports;
+  const auto ignore = [](kj::Exception&& /*either may be dropped*/) {};
+  auto working = halfdone::task([&] { return work(exports, 7); }).eagerlyEvaluate(ignore);
+  auto cancelling = halfdone::task(change_mind(exports, 7)).eagerlyEvaluate(ignore);
+  working.wait(scope);
+  cancelling.wait(scope);
+  EXPECT_TRUE(exports.is_settled(7));
+}
+
+TEST(Acknowledgment, Buggy) { run_export(export_buggy); }
+
+TEST(Acknowledgment, Fixed) { run_export(export_fixed); }
 
 }  // namespace

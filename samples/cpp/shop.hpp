@@ -3,6 +3,7 @@
 
 #include <deque>
 #include <halfdone/contracts.hpp>
+#include <set>
 #include <string>
 #include <utility>
 
@@ -40,6 +41,29 @@ class Mutex {
 
  private:
   bool locked_ = false;
+};
+
+// Once `cancel` has returned, that job must not publish.
+class Exports {
+ public:
+  Exports() { halfdone::acknowledgment("Exports::cancel", {.publication = "Exports::publish"}); }
+
+  void cancel(int job) {
+    const halfdone::Call call("Exports::cancel", this, job);
+    cancelled_.insert(job);
+  }
+
+  void publish(int job) {
+    const halfdone::Call call("Exports::publish", this, job);
+    published_.insert(job);
+  }
+
+  bool is_cancelled(int job) const { return cancelled_.contains(job); }
+  bool is_settled(int job) const { return is_cancelled(job) || published_.contains(job); }
+
+ private:
+  std::set<int> cancelled_;
+  std::set<int> published_;
 };
 
 struct Accounts {

@@ -46,7 +46,7 @@ int main(int argc, char** argv) {
   asio::co_spawn(io, report(socket), asio::bind_cancellation_slot(shutdown.slot(), say_farewell));
   io.run();
 
-  const std::string lines = peer.received();
+  const std::string lines = peer.receive_up_to(kFarewell);
   if (lines != kFarewell && lines != kHeader + kBody + kFarewell) {
     std::cerr << "failed: the peer got a torn line: " << lines;
     return 1;

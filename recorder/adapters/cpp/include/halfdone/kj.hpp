@@ -31,6 +31,7 @@ std::invoke_result_t<Factory&> task(Factory factory) {
 template <typename T>
 kj::Promise<T> task(kj::Promise<T> promise) {
   if (detail::Task::are_followed()) [[unlikely]] {
+    detail::hold_back(detail::KjNode::from(promise));  // it may be parked before its first step
     return task([promise = kj::mv(promise)]() mutable { return kj::mv(promise); });
   }
   return promise;

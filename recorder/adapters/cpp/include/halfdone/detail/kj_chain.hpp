@@ -82,4 +82,13 @@ inline KjWait innermost_wait(KjNode& promise) {
   return wait;
 }
 
+// Nothing more of `promise` runs until what it awaits is given an event again.
+inline void hold_back(KjNode& promise) {
+  const KjWait wait = innermost_wait(promise);
+  if (wait.continuation != nullptr) {
+    wait.continuation->disarm();
+  }
+  wait.awaited->onReady(nullptr);
+}
+
 }  // namespace halfdone::detail

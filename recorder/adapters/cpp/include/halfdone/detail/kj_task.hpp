@@ -44,6 +44,7 @@ class KjTask final : public KjNode, public Task, private KjEvent {
         return;
       }
     }
+    drop([this] { start_ = Start(); });  // before the first step, this is what holds a promise
     end(TaskOutcome::cancelled);
     on_ready_.arm();
   }

@@ -95,7 +95,7 @@ class Task {
     awaits_.push_back(await);
   }
 
-  // Asio's and halfdone's own coroutines say nothing, and are left out unless there is no other.
+  // The runtime's own frames say nothing, and are left out unless there is no other.
   StackId stack() const {
     if (awaits_.empty() || !probe.gathers_calls()) {
       return 0;
@@ -103,7 +103,7 @@ class Task {
     StackId stack = 0;
     for (const Await& await : awaits_) {
       const bool is_last_chance = stack == 0 && &await == &awaits_.back();
-      if (await.file == nullptr || !is_runtimes(await.file) || is_last_chance) {
+      if (is_programs(await) || is_last_chance) {
         stack = probe.code_stack(stack, await.code, await.file, await.line);
       }
     }
