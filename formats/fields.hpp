@@ -46,6 +46,7 @@ template <> inline constexpr auto kFields<Task> = std::tuple{
     Field{"name", &Task::name},
     Field{"inferred", &Task::inferred},
     Field{"uncancellable", &Task::uncancellable},
+    Field{"hasCanceller", &Task::hasCanceller},
 };
 
 template <> inline constexpr auto kFields<Thread> = std::tuple{

@@ -40,6 +40,7 @@ struct Task {
   std::string name;
   bool inferred = false;
   bool uncancellable = false;
+  bool hasCanceller = false;
 
   bool operator==(const Task&) const = default;
 };

@@ -238,6 +238,7 @@ struct Task {
   # No adapter told of it. It stands for all work whose stacks begin in one function, and has no
   # steps.
   uncancellable @6 :Bool;  # Its runtime has no way to cancel it alone.
+  hasCanceller @7 :Bool;   # The program has said that it may be cancelled anywhere.
 }
 
 struct Thread {

@@ -90,7 +90,7 @@ uint32_t halfdone_stack(uint32_t caller, const char* file, uint32_t line, const 
         mix(mix(mix(outer.site, path.substr(path.rfind('/') + 1)), function), line);
     const auto own = static_cast<Origin>(origin);
     const bool is_root = caller == 0 || (outer.origin == Origin::runtime && own != Origin::runtime);
-    all.facts.push_back({site, file, line, function, own, is_root ? function : outer.root,
+    all.facts.push_back({site, caller, file, line, function, own, is_root ? function : outer.root,
                          std::min(own, outer.origin)});
     journal::define(Definition::stack, {.call = origin,
                                         .subject = entry->second,

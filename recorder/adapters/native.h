@@ -20,7 +20,8 @@ extern "C" {
 bool halfdone_is_following(void);
 
 /* A child of the running task. `name` must be the same in every run; a null one is taken from the
- * task's first await stack. Only a `cancellable` task is told HALFDONE_CANCEL. */
+ * task's first await stack. Only a `cancellable` task, which the program has a canceller for, is
+ * told HALFDONE_CANCEL. */
 uint32_t halfdone_native_task(const char* name, bool cancellable);
 
 /* What it awaited is there, or it has not run yet. After HALFDONE_PARK, call halfdone_park in place

@@ -9,6 +9,7 @@ namespace halfdone::probe {
 
 struct StackFacts {
   std::uint64_t site = 0;
+  StackId caller = 0;
   // Of its innermost frame.
   std::string file;
   std::uint32_t line = 0;

@@ -118,7 +118,7 @@ void ProcessStream::take_definition(Definition what, const Event& fields) {
       process_.tasks += has(probe::kRenamed) ? 0 : 1;
       definitions_.tasks.push_back({fields.subject, low(fields.value), high(fields.value),
                                     stable_hash, std::string(text), has(probe::kInferred),
-                                    has(probe::kUncancellable)});
+                                    has(probe::kUncancellable), has(probe::kHasCanceller)});
       return;
     case Definition::thread:
       definitions_.threads.push_back({fields.subject, low(fields.value)});

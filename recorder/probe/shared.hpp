@@ -73,7 +73,8 @@ inline constexpr std::uint16_t kNative = 2;
 inline constexpr std::uint16_t kLaunched = 4;
 inline constexpr std::uint16_t kInferred = 1;
 inline constexpr std::uint16_t kUncancellable = 2;
-inline constexpr std::uint16_t kRenamed = 4;
+inline constexpr std::uint16_t kHasCanceller = 4;
+inline constexpr std::uint16_t kRenamed = 8;
 
 constexpr std::int64_t pack(std::uint32_t high, std::uint32_t low) {
   return static_cast<std::int64_t>((std::uint64_t{high} << 32) | low);

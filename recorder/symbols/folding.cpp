@@ -92,7 +92,8 @@ std::vector<Frame> fold(const std::vector<Frame>& frames) {
     if (!folded.empty() && is_runtimes && folded.back().origin == Origin::runtime &&
         raced == races) {
       folded.back() = std::move(frame);
-    } else if (folded.empty() || folded.back() != frame) {
+    } else if (folded.empty() || folded.back().function != frame.function) {
+      // A closure has its function's name, and the line that tells more.
       folded.push_back(std::move(frame));
     }
     raced = races;

@@ -244,13 +244,15 @@ class ByteLedger {
     const Movements arriving = run_of({taken.end(), after_.end()}, false);
     if (!request.empty() && whole_.asks()) {
       const Movements original = baseline_from(request.front());
+      const Bytes asked = bytes_of(run_of(original, true, operation_.whole.ended));
       const Bytes reply = bytes_of(
           run_of(original.subspan(run_of(original, true).size()), false, operation_.whole.ended));
       if (bytes_of(taken).size >= reply.size) {
         return std::nullopt;
       }
-      if (is_read_late(reply.size - bytes_of(taken).size)) {
-        return unheard(request);
+      // A request that was cut, and is not torn, has been finished from a buffer.
+      if (is_read_late(reply.size - bytes_of(taken).size, bytes_of(request).size < asked.size)) {
+        return unheard(request, asked);
       }
       if (next_write() != nullptr || taken.empty()) {
         return stale(request, taken);
@@ -265,16 +267,20 @@ class ByteLedger {
   }
 
   // Some clients read off what they are owed before they ask again, or match replies to requests.
-  [[nodiscard]] bool is_read_late(std::uint64_t owed) const {
-    return injected_.process().native && next_write() != nullptr &&
-           ((operation_.stall && operation_.stall->is_driven) ||
+  [[nodiscard]] bool is_read_late(std::uint64_t owed, bool was_buffered) const {
+    const Movement* next = injected_.process().native ? next_write() : nullptr;
+    const Frame* writer = next != nullptr
+                              ? injected_.own_frame(injected_.stack_of_work(next->task, next->at))
+                              : nullptr;
+    return next != nullptr &&
+           (was_buffered || (writer != nullptr && writer->origin == Origin::library) ||
             bytes_of(run_of(after_, false)).size >= owed);
   }
 
-  [[nodiscard]] Entry unheard(Movements request) const {
+  [[nodiscard]] Entry unheard(Movements request, const Bytes& whole) const {
     Entry found = leak(kind::kCancelAfterCommit, request.front(),
                        fmt::format("sent {} to {}; that took effect, but the caller never heard",
-                                   bytes_of(request).shown(), name_));
+                                   whole.shown(), name_));
     mark(found.effect, request);
     const Movement& next = *next_write();
     found.effect.metAt = next.at;

@@ -103,7 +103,10 @@ std::vector<std::string> describe_hang(const Timeline& run) {
   std::vector<std::string> waiters;
   std::set<ThreadId> loops;
   for (const auto& [id, task] : run.tasks) {
-    if (task.ended == kNoEvent && !task.task.inferred) {
+    if (task.task.inferred && !task.sites.empty()) {
+      waiters.push_back(fmt::format("task {} was last{}", task.task.name,
+                                    describe_wait(run, task.sites.back().second)));
+    } else if (task.ended == kNoEvent && !task.task.inferred) {
       waiters.push_back(describe_task(run, task));
       if (task.suspensions.back().resumed == kNoEvent) {
         loops.insert(task.task.thread);
@@ -115,7 +118,8 @@ std::vector<std::string> describe_hang(const Timeline& run) {
   std::map<ThreadId, std::pair<std::string, std::string>> threads;
   for (EventIndex at = run.hang; at < run.events().size(); ++at) {
     const Event wait = run.events()[at];
-    if (wait.kind == EventKind::threadWait && !loops.contains(wait.subject)) {
+    if (wait.kind == EventKind::threadWait && !loops.contains(wait.subject) &&
+        !(run.process().native && !waiters.empty())) {
       auto& [place, target] = threads[wait.subject];
       (wait.call != 0 ? place : target) =
           wait.call != 0 ? describe_wait(run, wait.value) : ", for " + describe_target(run, wait);

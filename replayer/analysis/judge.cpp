@@ -18,21 +18,25 @@ std::string describe_circumstance(const Operation& operation, const Timeline& in
                                   const Injection& injection) {
   std::string text = "by a cancel of its task";
   if (const CallLife* call = operation.restarted) {
-    text = fmt::format("by a cancel of {}", injected.is_runtimes(*call)
-                                                ? "the call under test"
-                                                : "this call of " + short_name(call->name()));
+    text = fmt::format("by a cancel of {}",
+                       injected.is_runtimes(*call) || call->name() == "the_call_under_test"
+                           ? "the call under test"
+                           : "this call of " + short_name(call->name()));
   } else if (operation.cause == Cause::hold) {
     return "by the program's own cancel, which came while the task was held there";
   } else if (operation.stall) {
     const std::string length = describe_duration(operation.stall->lasted);
-    text =
-        fmt::format(operation.landing.empty() ? fmt::runtime("held for {}, until a timer fired")
-                                              : fmt::runtime("by a deadline of its own, {} later"),
-                    length);
+    text = operation.landing.empty()      ? "held for " + length + ", until a timer fired"
+           : operation.stall->was_aborted ? "by a cancel of the program's own, " + length + " later"
+                                          : "by a deadline of its own, " + length + " later";
   } else if (const TimerLife* timer = operation.deadline) {
     const std::string length = describe_duration(timer->deadline - timer->set_time);
     text = timer->sleep ? fmt::format("once a rival's {} sleep ended", length)
                         : fmt::format("by its own {} timeout", length);
+  }
+  if (operation.stall && operation.stall->is_elsewhere && !operation.landing.empty()) {
+    text += fmt::format(",\nhaving waited for {}, which was held up",
+                        injected.site(operation.anchor->stack));
   }
   text += injection.moment == Moment::partial
               ? fmt::format(", after only {} of a transfer", count_of(injection.cut, "byte"))
@@ -81,6 +85,7 @@ class Judge {
     Judgement judgement{.moments = {injected_.process().id, waits().back()->task, operation_.began,
                                     operation_.over, operation_.whole},
                         .went_on = operation_.went_on,
+                        .is_absent = is_absent(),
                         .stall = operation_.stall,
                         .cleanup_boundaries = operation_.cleanup_boundaries};
     const bool shutting_down = began_in_shutdown();
@@ -120,6 +125,13 @@ class Judge {
   [[nodiscard]] std::vector<const Suspension*> waits() const {
     return operation_.landing.empty() ? std::vector{operation_.anchor} : operation_.landing;
   }
+  // A request to stop may come before a task's first step, and still let it run.
+  [[nodiscard]] bool is_absent() const {
+    const TaskLife& task = *injected_.task(operation_.anchor->task);
+    return operation_.anchor->at == task.started() &&
+           (!task.task.hasCanceller || task.suspensions.size() == 1);
+  }
+
   [[nodiscard]] bool is_named() const {
     return operation_.restarted != nullptr &&
            operation_.restarted->has(roles_of(Role::restartable));
@@ -238,6 +250,10 @@ class Judge {
                                          : std::optional("the program only noticed the deadline");
     }
     const Absence& absence = question_.absence;
+    if (injected_.task(operation_.anchor->task)->task.hasCanceller && !is_absent() &&
+        absence.signature != outcome_.signature) {
+      return std::nullopt;
+    }
     const bool harm = absence.tolerated ? has_agreed() || binds_others()
                                         : binds_others() && !absence.signature.empty() &&
                                               absence.signature != outcome_.signature &&
@@ -339,7 +355,8 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
   }
   const std::optional<Operation> operation =
       injected.process().native && question.injection.cause == Cause::deadline
-          ? find_stalled_operation(injected, baseline, question.position)
+          ? find_stalled_operation(injected, baseline, question.position,
+                                   question.injection.cut != 0)
           : find_operation(injected, baseline);
   if (!operation) {
     return std::nullopt;
@@ -380,6 +397,15 @@ bool is_same_bug(const Finding& one, const Finding& other) {
   const bool explained = !kind::is_unexplained(one.kind) && !kind::is_unexplained(other.kind);
   if (one.kind != other.kind && explained) {
     return false;
+  }
+  // Compiled tests share helpers and runtimes, and may all be cancelled in the same one.
+  const auto is_compiled = [](const Frame& frame) {
+    return frame.function.find("::") != std::string::npos;
+  };
+  if (one.injection.process != other.injection.process &&
+      std::ranges::any_of(one.stack, is_compiled)) {
+    return explained && !one.leaks.empty() && !other.leaks.empty() &&
+           one.leaks.front().site == other.leaks.front().site;
   }
   return (own_frame(one) && own_frame(one) == own_frame(other)) ||
          ((one.kind == other.kind || one.injection.restart || other.injection.restart) &&

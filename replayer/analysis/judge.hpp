@@ -42,7 +42,8 @@ struct Judgement {
   std::vector<Effect> effects;
   Finding finding;  // with no grade or witness yet, and no kind if it is clean
   Moments moments;
-  bool went_on = false;  // as in Operation
+  bool went_on = false;    // as in Operation
+  bool is_absent = false;  // the task never ran
   std::optional<Operation::Stall> stall;
   std::vector<std::uint32_t> cleanup_boundaries;
   std::vector<std::string> cut_functions;

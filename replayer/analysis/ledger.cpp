@@ -98,7 +98,10 @@ std::vector<Entry> take_ledger(const Operation& operation, const Timeline& injec
   }
   Books books(operation, injected, baseline);
   enter_bytes(books);
-  enter_tasks(books);
+  // A native adapter does not tell who holds a task's handle.
+  if (!injected.process().native) {
+    enter_tasks(books);
+  }
   // Otherwise only a wait was given up, and the work goes on.
   if (!operation.landing.empty()) {
     for (const auto enter : {enter_system_resources, enter_permits, enter_wakeups, enter_items,

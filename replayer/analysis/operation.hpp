@@ -53,7 +53,7 @@ struct Operation {
   struct Stall {
     Nanoseconds lasted = 0;
     bool is_elsewhere = false;  // the deadline did not land on the task that was held
-    bool is_driven = false;     // that task is a library's, and does I/O for others
+    bool was_aborted = false;   // the program cancelled that task
   };
   std::optional<Stall> stall;
   std::vector<std::unique_ptr<Suspension>> inferred_waits;

@@ -18,8 +18,8 @@ bool is_raced(const Timeline& run, StackId stack) {
 
 class StallReader {
  public:
-  StallReader(const Timeline& run, EventIndex at, const TaskLife& held)
-      : run_(run), at_(at), held_(held) {
+  StallReader(const Timeline& run, EventIndex at, const TaskLife& held, bool was_cut)
+      : run_(run), at_(at), held_(held), was_cut_(was_cut) {
     const Event injection = run.events()[at];
     injection.data.copy(reinterpret_cast<char*>(&stalled_), sizeof stalled_);
     operation_.stall = Operation::Stall{.lasted = injection.value};
@@ -37,9 +37,6 @@ class StallReader {
 
   Operation read(const Timeline& baseline, EventIndex position) && {
     const StackId stack = operation_.anchor->stack;
-    // A library's own task does the I/O for others, as a connection's does.
-    operation_.stall->is_driven = stalled_.resource != 0 && is_rust(stack) &&
-                                  run_.own_frame(stack)->origin != Origin::program;
     const Suspension* landing = find_landing();
     operation_.stall->is_elsewhere = landing == nullptr || landing->task != held_.task.id;
     operation_.tasks = {held_.task.id};
@@ -90,11 +87,13 @@ class StallReader {
       return request.at > at_ && request.task == held->task &&
              request.canceller != Canceller::shutdown && request.at < held->resumed;
     };
-    if (std::ranges::any_of(run_.cancel_requests, is_asked) ||
-        (reactor_ == &held_ && is_raced(run_, held->stack))) {
+    operation_.stall->was_aborted = std::ranges::any_of(run_.cancel_requests, is_asked);
+    if (operation_.stall->was_aborted || (reactor_ == &held_ && is_raced(run_, held->stack))) {
       return held;
     }
-    const bool is_driven = operation_.stall->is_driven;
+    // A library's own task may do the I/O for others, as a connection's does.
+    const bool is_driven = stalled_.resource != 0 && is_rust(held->stack) &&
+                           run_.own_frame(held->stack)->origin != Origin::program;
     if (const Suspension& wait = reactor_->suspension_by(at_);
         reactor_ != &held_ && is_raced(run_, wait.stack)) {
       return &wait;
@@ -138,10 +137,7 @@ class StallReader {
       const auto& all = life->second.movements;
       auto end = std::ranges::upper_bound(all, at_, {}, &Movement::at);
       // The part that was let through belongs to this round.
-      end -= end != all.begin() && operation_.anchor->stack == stack_of(*std::prev(end)) &&
-                     is_latest_site(*std::prev(end))
-                 ? 1
-                 : 0;
+      end -= was_cut_ && end != all.begin() ? 1 : 0;
       const auto same =
           std::find_if(std::make_reverse_iterator(end), all.rend(),
                        [&](const Movement& one) { return stack_of(one) == wait.stack; });
@@ -152,13 +148,6 @@ class StallReader {
 
   [[nodiscard]] StackId stack_of(const Movement& movement) const {
     return run_.stack_of_work(movement.task, movement.at);
-  }
-
-  // Whether the task has done nothing since but find the rest held.
-  [[nodiscard]] bool is_latest_site(const Movement& movement) const {
-    return std::ranges::all_of(held_.sites, [&](const auto& site) {
-      return site.first < movement.at || site.first > at_ || site.second == stack_of(movement);
-    });
   }
 
   // Dropping a future only gives things back, so the first that the task starts is new work.
@@ -206,6 +195,7 @@ class StallReader {
   const Timeline& run_;
   EventIndex at_;
   const TaskLife& held_;
+  bool was_cut_;
   Stalled stalled_;
   const TaskLife* reactor_ = nullptr;
   Operation operation_;
@@ -214,12 +204,12 @@ class StallReader {
 }  // namespace
 
 std::optional<Operation> find_stalled_operation(const Timeline& injected, const Timeline& baseline,
-                                                EventIndex position) {
+                                                EventIndex position, bool was_cut) {
   for (const EventIndex at : injected.injections) {
     const Event injection = injected.events()[at];
     if (const TaskLife* held = injected.task(injection.subject);
         held != nullptr && (injection.detail & kStalls) != 0) {
-      Operation operation = StallReader(injected, at, *held).read(baseline, position);
+      Operation operation = StallReader(injected, at, *held, was_cut).read(baseline, position);
       note_cut_calls(operation, injected);
       operation.closes = !operation.landing.empty() && closes_connection(operation, injected);
       return operation;

@@ -8,6 +8,6 @@ namespace halfdone {
 // dropped, so its landing is empty unless the stacks show a race that this deadline could win.
 // `position` is the injection's boundary in the baseline. Nothing if no deadline came.
 std::optional<Operation> find_stalled_operation(const Timeline& injected, const Timeline& baseline,
-                                                EventIndex position);
+                                                EventIndex position, bool was_cut);
 
 }  // namespace halfdone

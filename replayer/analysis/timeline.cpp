@@ -9,7 +9,7 @@
 namespace halfdone {
 
 std::string_view TaskLife::state() const {
-  return ended == kNoEvent ? "unfinished" : name_of(outcome);
+  return task.inferred ? "inferred" : ended == kNoEvent ? "unfinished" : name_of(outcome);
 }
 
 const Suspension& TaskLife::suspension_by(EventIndex index) const {

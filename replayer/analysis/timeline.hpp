@@ -92,7 +92,7 @@ struct TaskLife {
   std::vector<std::pair<EventIndex, StackId>> sites;
 
   [[nodiscard]] EventIndex started() const { return suspensions.front().at; }
-  // "returned", "cancelled", "failed" or "unfinished"
+  // "returned", "cancelled", "failed", "unfinished" or "inferred"
   [[nodiscard]] std::string_view state() const;
   // The latest at or before this event, or else the first.
   [[nodiscard]] const Suspension& suspension_by(EventIndex index) const;

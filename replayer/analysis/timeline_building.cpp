@@ -230,6 +230,7 @@ void Timeline::take_task_event(const Event& event, Cursor& cursor) {
     const Task& task = **defined;
     tasks[task.id] = {.task = task,
                       .suspensions = {{.at = cursor.index, .task = task.id}},
+                      .cancellable_from = task.hasCanceller ? 0 : kNoEvent,
                       .started_by = static_cast<StackId>(event.value)};
     by_lineage_.emplace_back(task.lineage, task.id);
     if (TaskLife* parent = tasks.find(task.parent)) {

@@ -146,7 +146,7 @@ std::vector<Boundary> list_boundaries(const Timeline& timeline) {
   for (const Suspension* wait : timeline.waits_in_order()) {
     const TaskLife& task = *timeline.task(wait->task);
     const bool before_start = wait->at == task.started();
-    if (before_start ? task.task.parent != 0 : wait->stack != 0) {
+    if (before_start ? task.task.parent != 0 || task.task.hasCanceller : wait->stack != 0) {
       boundaries.push_back({boundary_id(timeline, *wait), process, wait->task,
                             before_start ? task.started_by : wait->stack, wait->at});
     }

@@ -359,7 +359,7 @@ void Explorer::note_history(const Work& work, const Judgement& judgement) {
     history->ends_program = history->ends_program.value_or(true) && ends_program(judgement);
     history->absence.tolerated =
         history->absence.tolerated || judgement.outcome.kind == Outcome::Kind::passed;
-    if (work.planned.before_start) {
+    if (judgement.is_absent) {
       history->absence.signature = judgement.outcome.signature;
     }
   }

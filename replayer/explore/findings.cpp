@@ -13,14 +13,17 @@ auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
                                : judgement.outcome.signature;
   const world::Trigger& trigger = planned.trigger;
   if (judgement.stall) {
-    return std::tuple(std::uint64_t{finding.process}, std::uint64_t{0}, harm);
+    return std::tuple(std::uint64_t{planned.injection.process}, std::uint64_t{0}, harm);
   }
   return std::tuple(trigger.anchor.task, trigger.call_site + trigger.timer, finding.kind + harm);
 }
 
 // A run that the ledger explains makes a better witness than any that it does not.
-Findings::Simplicity simplicity(const PlannedInjection& planned, const Finding& finding) {
-  return {finding.leaks.empty(), planned.complexity(), planned.position, planned.injection.id};
+Findings::Simplicity simplicity(const PlannedInjection& planned, const Judgement& judgement) {
+  return {judgement.finding.leaks.empty(),
+          judgement.stall ? judgement.stall->is_elsewhere
+                          : planned.trigger.anchor.site == 0 && planned.trigger.before_step,
+          planned.complexity(), planned.position, planned.injection.id};
 }
 
 }  // namespace
@@ -31,7 +34,7 @@ bool Findings::needs_confirming(const PlannedInjection& planned, const Judgement
   }
   const Found* known = same_bug(planned, judgement, Grade::confirmed);
   return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
-         simplicity(planned, judgement.finding) < simplicity(known->planned, known->finding);
+         simplicity(planned, judgement) < simplicity(known->planned, *known->witness.judgement);
 }
 
 Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judgement& judgement,
@@ -51,7 +54,8 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
   Found* known = same_bug(planned, judgement, grade);
   if (known == nullptr) {
     known = &found_.emplace_back(Found{finding, &baseline, planned, std::move(trial)});
-  } else if (simplicity(planned, finding) < simplicity(known->planned, known->finding)) {
+  } else if (simplicity(planned, judgement) <
+             simplicity(known->planned, *known->witness.judgement)) {
     finding.shownBy = std::move(known->finding.shownBy);
     *known = {finding,
               &baseline,
@@ -68,7 +72,7 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
 std::vector<Findings::Found> Findings::in_order() && {
   std::ranges::stable_sort(found_, {}, [](const Found& found) {
     return std::pair(found.finding.grade != Grade::confirmed,
-                     simplicity(found.planned, found.finding));
+                     simplicity(found.planned, *found.witness.judgement));
   });
   std::vector<Found> kept;
   for (Found& found : found_) {

@@ -11,7 +11,7 @@ namespace halfdone {
 // Gathers the injections that show one bug into one finding, with the simplest as its witness.
 class Findings {
  public:
-  using Simplicity = std::tuple<bool, int, EventIndex, std::string>;  // less is simpler
+  using Simplicity = std::tuple<bool, bool, int, EventIndex, std::string>;  // less is simpler
 
   struct Found {
     Finding finding;

@@ -2,6 +2,7 @@
 
 #include <fmt/format.h>
 
+#include "replayer/analysis/event_order.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/targets.hpp"
 
@@ -28,8 +29,18 @@ class NativePlanner {
 
   Plan plan() && {
     const std::vector<LatentPlace> places = find_latent_places(baseline_);
+    // A connection's task does all I/O from one site, so the latest timer tells its uses apart.
+    std::vector<std::pair<EventIndex, StackId>> timers{{0, 0}};
+    for (const auto& [id, timer] : baseline_.timers) {
+      timers.emplace_back(timer.set, baseline_.stack_of_work(timer.owner, timer.set));
+    }
     for_each_sampled(
-        places, [](const LatentPlace& place) { return place.site; },
+        places,
+        [&](const LatentPlace& place) {
+          return place.site + std::prev(first_after(timers, place.movement->at,
+                                                    &decltype(timers)::value_type::first))
+                                  ->second;
+        },
         [&](const LatentPlace& place) { plan_transfer(place); });
     for_each_sampled(
         find_raced_sleeps(baseline_), [](const RacedSleep& sleep) { return sleep.site; },
@@ -146,14 +157,13 @@ class NativePlanner {
   void plan_wait(const Suspension& wait) {
     const TaskLife& task = *baseline_.task(wait.task);
     const bool before_start = wait.at == task.started();
-    if (before_start ? task.task.parent == 0 : wait.stack == 0) {
+    if (before_start ? task.task.parent == 0 && !task.task.hasCanceller : wait.stack == 0) {
       return;
     }
     const std::string boundary = boundary_id(baseline_, wait);
     const bool resumes = baseline_.ends_normally(wait);
     for (PlannedInjection& planned : cancels_of(task, wait.at)) {
       planned.trigger.anchor = place_of(baseline_, wait);
-      planned.before_start = before_start;
       if (!before_start) {
         add(planned, boundary, "0");
       }

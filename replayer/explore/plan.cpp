@@ -66,9 +66,7 @@ class Planner {
            std::span(task.suspensions).first(is_the_runtimes(task) ? 0 : task.suspensions.size())) {
         const bool before_start = &suspension == &task.suspensions.front();
         if (before_start ? task.task.parent != 0 : suspension.stack != 0) {
-          PlannedInjection planned = aimed_at(task, Cause::cancel);
-          planned.before_start = before_start;
-          plan_cancels(suspension, planned, kEndSteps);
+          plan_cancels(suspension, aimed_at(task, Cause::cancel), kEndSteps);
         }
       }
     }

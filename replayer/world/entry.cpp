@@ -12,6 +12,7 @@
 #include "replayer/world/log_backend.hpp"
 #include "replayer/world/native_backend.hpp"
 #include "replayer/world/overlay.hpp"
+#include "replayer/world/unhurried_backend.hpp"
 
 namespace halfdone::world {
 namespace {
@@ -40,6 +41,9 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as, bool is_nat
   if (brief.mode == Mode::live) {
     return is_native ? *new NativeBackend(brief) : *new LiveBackend(brief);
   }
+  if (brief.mode == Mode::baseline && is_native) {
+    return *new UnhurriedBackend();
+  }
   probe::recording = new probe::RecordingBackend();
   return *probe::recording;
 }
@@ -53,13 +57,14 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as, bool is_nat
     return;
   }
   const native::Traits traits = native::inspect_program();
-  if (brief.mode == Mode::baseline && traits.has_runtime) {
+  const bool is_async = traits.has_runtime || traits.has_adapter;
+  if (brief.mode == Mode::baseline && is_async) {
     run_each_test(arguments, environment, traits.harness);
   }
   // A program with a loop of its own that a script starts is more likely a server than the test.
   const auto start = static_cast<probe::Start>(probe::session::lineage());
   const bool is_first = start <= probe::Start::asOneTest;
-  const bool is_native = traits.has_runtime || (traits.polls && is_first);
+  const bool is_native = is_async || (traits.polls && is_first);
   probe::session::begin(arguments, environment,
                         (is_native ? probe::kNative : 0) |
                             (is_first && start != probe::Start::command ? probe::kLaunched : 0));
@@ -73,7 +78,7 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as, bool is_nat
     probe::sys(SYS_exit_group, probe::kFailedStatus);
   }
   probe::begin_survey(brief.detail, {brief.contracts, brief.contracts_size});
-  is_native ? native::attach() : python::attach();
+  is_native ? native::attach(traits.has_adapter) : python::attach();
 }
 
 }  // namespace

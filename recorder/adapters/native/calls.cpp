@@ -1,5 +1,6 @@
 // The calls in native.h.
 #include <map>
+#include <set>
 
 #include "recorder/adapters/native.h"
 #include "recorder/adapters/native/sites.hpp"
@@ -16,6 +17,7 @@ namespace {
 struct Named {
   std::map<std::string, std::uint16_t, std::less<>> functions;
   std::map<std::pair<const void*, std::string>, ResourceId> objects;
+  std::set<CallId> taking;
 };
 
 std::uint16_t function_named(const char* name) {
@@ -62,16 +64,25 @@ uint32_t halfdone_native_call(const char* name, uint32_t stack, const void* obje
       std::string_view(name).substr(std::string_view(name).rfind(':') + 1);
   const bool is_own =
       caller.function.ends_with(last_part) || caller.frame_origin == Origin::runtime;
-  return halfdone_call_started(
-      function_named(name),
+  const std::uint16_t function = function_named(name);
+  const CallId call = halfdone_call_started(
+      function,
       is_own ? stack
              : halfdone_stack(stack, caller.file.c_str(), caller.line, name,
                               static_cast<std::uint8_t>(caller.frame_origin)),
       object != nullptr ? object_of(object, name) : 0, fingerprint(handed), quotable(handed));
+  if ((halfdone_roles(function) & roles_of(Role::consumes)) != 0) {
+    immortal<Named>().taking.insert(call);
+  }
+  return call;
 }
 
 void halfdone_native_return(uint32_t call, uint8_t outcome, const char* result) {
   if (call != 0) {
+    const BusyScope busy;
+    // What is taken needs a name, to be told from all else.
+    const std::string name = "the result of call " + std::to_string(call);
+    result = immortal<Named>().taking.erase(call) > 0 && result == nullptr ? name.c_str() : result;
     halfdone_call_ended(call, outcome, fingerprint(result), quotable(result));
   }
 }

@@ -6,7 +6,6 @@
 #include "recorder/adapters/native.h"
 #include "recorder/adapters/native/sites.hpp"
 #include "recorder/adapters/native/stacks.hpp"
-#include "recorder/adapters/native/steps.hpp"
 #include "recorder/adapters/native/tripwires.hpp"
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/question.hpp"
@@ -55,12 +54,10 @@ StackId stack_of(const Coroutine& coroutine) {
 }
 
 void on_resume(Word resume, Word frame) {
-  if (!has_adapter) {
-    std::erase_if(latest_first(), [&](const Coroutine& one) { return one.frame == frame; });
-    latest_first().push_front({frame, resume});
-    latest_first().resize(std::min(latest_first().size(), kMostRemembered));
-    note_site(stack_of(latest_first().front()));
-  }
+  std::erase_if(latest_first(), [&](const Coroutine& one) { return one.frame == frame; });
+  latest_first().push_front({frame, resume});
+  latest_first().resize(std::min(latest_first().size(), kMostRemembered));
+  note_site(stack_of(latest_first().front()));
 }
 
 template <typename Holds>

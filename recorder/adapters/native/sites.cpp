@@ -21,10 +21,10 @@ namespace {
 
 bool is_nameless(StackId stack) { return facts_of(stack).root.starts_with("0x"); }
 
-TaskId inferred_task(StackId stack) {
+TaskId inferred_task(StackId stack, bool may_start) {
   const std::string name = is_nameless(stack) ? "the program" : facts_of(stack).root;
   TaskId& task = immortal<std::map<std::string, TaskId>>()[name];
-  return task != 0 ? task : task = start_task(name.c_str(), 0, 0, kInferred);
+  return task != 0 || !may_start ? task : task = start_task(name.c_str(), 0, 0, kInferred);
 }
 
 class Gatherer final : public Watcher {
@@ -57,16 +57,17 @@ class Gatherer final : public Watcher {
 
   void before_close(const probe::Resource& resource) override {
     if (resource.type == ResourceType::stream) {
-      note_own_site();
+      note_site(own_part(here().stack), false);
     }
   }
 
   void before_clock_reading() override {
     const StackId stack = here().stack;
     if (facts_of(stack).origin != Origin::runtime && !is_nameless(stack)) {
-      note_site(stack);
       const std::string& function = facts_of(stack).function;
-      if (symbols::sets_sleep(function) || symbols::sets_timeout(function)) {
+      const bool sets_timer = symbols::sets_sleep(function) || symbols::sets_timeout(function);
+      note_site(stack, sets_timer);
+      if (sets_timer) {
         halfdone_timer_set(0, symbols::sets_sleep(function));
       }
     }
@@ -74,7 +75,7 @@ class Gatherer final : public Watcher {
 
   void before_output(Buffers buffers) override {
     const StackId stack = here().stack;
-    failures_.take(gather(buffers, total_size(buffers)), note_site(own_part(stack)), stack);
+    failures_.take(gather(buffers, total_size(buffers)), note_site(own_part(stack), false), stack);
   }
 
   void before_exit(int status) override {
@@ -86,7 +87,6 @@ class Gatherer final : public Watcher {
   static StackId own_part(StackId stack) {
     return facts_of(stack).origin != Origin::runtime ? stack : 0;
   }
-  static void note_own_site() { note_site(own_part(here().stack)); }
 
   std::map<std::pair<ResourceId, bool>, StackId> asked_;
   Failures failures_;
@@ -94,20 +94,22 @@ class Gatherer final : public Watcher {
 
 }  // namespace
 
-void attach() {
+void attach(bool links_adapter) {
   if (halfdone_detail() != static_cast<std::uint8_t>(Detail::none)) {
     const BusyScope busy;
     gathers = true;
     watcher = new Gatherer();
-    coroutines::watch();
+    if (!links_adapter) {
+      coroutines::watch();
+    }
     tokio::watch_effects();
   }
 }
 
-TaskId note_site(StackId stack) {
+TaskId note_site(StackId stack, bool is_async) {
   const BusyScope busy;
   TaskId task = threads::current().task;
-  task = task == 0 && stack != 0 ? inferred_task(stack) : task;
+  task = task == 0 && stack != 0 ? inferred_task(stack, is_async) : task;
   observe({EventKind::site, 0, task, stack});
   return task;
 }

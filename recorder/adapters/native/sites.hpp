@@ -7,9 +7,9 @@
 namespace halfdone::native {
 
 // Starts gathering, in a run with detail.
-void attach();
+void attach(bool links_adapter);
 
-// Returns the task, or 0 if the stack tells of none.
-TaskId note_site(StackId stack);
+// Returns the task, or 0 if the stack tells of none. Only what `is_async` shows a new one.
+TaskId note_site(StackId stack, bool is_async = true);
 
 }  // namespace halfdone::native

@@ -34,6 +34,7 @@ struct State {
   std::unordered_map<TaskId, Stepping> tasks;
   std::map<std::pair<ResourceId, bool>, std::pair<TaskId, std::uint64_t>> awaited;  // and its step
   TaskId parked = 0;
+  bool has_begun = false;
 };
 
 State& state() { return immortal<State>(); }
@@ -42,6 +43,7 @@ State& state() { return immortal<State>(); }
 void offer_leaf(TaskId task, StackId stack) {
   const auto rank = [](StackId one) {
     return std::tuple(one == 0, symbols::waits_for_timer(facts_of(one).function),
+                      symbols::is_race(facts_of(facts_of(one).caller).function),
                       facts_of(one).site);
   };
   StackId& leaf = state().tasks[task].leaf;
@@ -80,8 +82,8 @@ void* keep_parked(void* given) {
 
 }  // namespace
 
-TaskId start_nameless_task(TaskId parent, bool cancellable) {
-  const TaskId task = start_task("task", parent, 0, cancellable ? 0 : kUncancellable);
+TaskId start_nameless_task(TaskId parent, std::uint16_t flags) {
+  const TaskId task = start_task("task", parent, 0, flags);
   state().tasks[task].nameless = true;
   return task;
 }
@@ -103,14 +105,14 @@ bool halfdone_is_following() { return is_intercepting(); }
 
 uint32_t halfdone_native_task(const char* name, bool cancellable) {
   const BusyScope busy;
-  if (!std::exchange(has_adapter, true) && gathers) {
+  if (!std::exchange(state().has_begun, true) && gathers) {
     tokio::watch_tasks();
   }
   const TaskId parent = halfdone_running_task();
-  const TaskId task = name != nullptr
-                          ? start_task(name, parent, parent != 0 ? halfdone_native_stack() : 0,
-                                       cancellable ? 0 : kUncancellable)
-                          : start_nameless_task(parent, cancellable);
+  const std::uint16_t flags = cancellable ? kHasCanceller : kUncancellable;
+  const TaskId task =
+      name != nullptr ? start_task(name, parent, parent != 0 ? halfdone_native_stack() : 0, flags)
+                      : start_nameless_task(parent, flags);
   latest_root = parent == 0 ? task : latest_root;
   return task;
 }

@@ -93,18 +93,19 @@ void on_release(Word /*function*/, Word semaphore) {
   }
 }
 
-// A receiver that is dropped empties its channel in the same way.
 void take(const char* function, const char* noun, Word object) {
-  const StackId stack = here().stack;
-  if (symbols::holds_any(facts_of(stack).function, {"recv", "::poll"})) {
-    const std::string text = noun + (' ' + std::to_string(++state().items[object]));
-    end(start(Role::consumes, function, stack, object), true, text.c_str());
-  }
+  const std::string text = noun + (' ' + std::to_string(++state().items[object]));
+  end(start(Role::consumes, function, here().stack, object), true, text.c_str());
 }
 
-void on_item(Word /*function*/, Word channel) { take("tokio::sync::mpsc::recv", "item", channel); }
-void on_value(Word /*function*/, Word channel) {
-  take("tokio::sync::oneshot::recv", "value", channel);
+// A receiver that is dropped empties its channel in the same way.
+void on_item(Word /*function*/, Word channel) {
+  if (const std::string& caller = facts_of(here().stack).function;
+      symbols::holds_any(caller, {"recv", "::poll"})) {
+    take(caller.find("oneshot") != std::string::npos ? "tokio::sync::oneshot::recv"
+                                                     : "tokio::sync::mpsc::recv",
+         "item", channel);
+  }
 }
 
 Word poll_notified(Word future, Word context, Word /*third*/, Word /*fourth*/, Word /*fifth*/,
@@ -133,7 +134,7 @@ constexpr Hook kHooks[] = {
     {"tokio::sync::batch_semaphore::Semaphore::release", on_release},
     {"tokio::sync::mpsc::bounded::Semaphore::add_permit", on_item},
     {"tokio::sync::mpsc::unbounded::Semaphore::add_permit", on_item},
-    {"tokio::sync::oneshot::Inner::consume_value", on_value},
+    {"tokio::sync::oneshot::Inner::consume_value", on_item},
     {"tokio::sync::notify::Notified::poll", nullptr, poll_notified}};
 
 }  // namespace

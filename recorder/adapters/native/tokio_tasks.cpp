@@ -50,7 +50,7 @@ TaskId adopt(Word header) {
   }
   call_past(state().clone_waker, header);  // so that it is there to be read after its last step
   const BusyScope busy;
-  return start_nameless_task(latest_root, true);
+  return start_nameless_task(latest_root, 0);
 }
 
 void note_cancel(Word header, Spawned& spawned, Canceller canceller) {

@@ -27,7 +27,8 @@ int inspect(dl_phdr_info* program, std::size_t /*size*/, void* result) {
         });
   };
   *static_cast<Traits*>(result) = {
-      says({"/tokio-", "/async-io-", "4asio", "libkj-async", "kj/async", "halfdone_native_task"}),
+      says({"halfdone_native_task"}),
+      says({"/tokio-", "/async-io-", "4asio", "libkj-async", "kj/async"}),
       says({"epoll_wait", "epoll_pwait", "\0poll\0"sv, "\0ppoll\0"sv, "libuv.so", "libevent"}),
       says({"RUST_TEST_NOCAPTURE"})                   ? Harness::libtest
       : says({"GTEST_SHARD_STATUS_FILE", "libgtest"}) ? Harness::googleTest

@@ -8,7 +8,8 @@ enum class Harness : std::uint8_t { none, libtest, googleTest };
 
 // What the constant text of the running executable gives away, even if it is stripped.
 struct Traits {
-  bool has_runtime = false;  // one that is known by name, or an adapter
+  bool has_adapter = false;
+  bool has_runtime = false;  // one that is known by name
   bool polls = false;
   Harness harness{};
 };

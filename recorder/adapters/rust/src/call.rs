@@ -42,7 +42,7 @@ impl Call {
     fn report(&mut self, outcome: CallOutcome) {
         let call = std::mem::take(&mut self.0);
         if let Some(probe) = probe() {
-            (probe.native_return)(call, outcome, text(&format!("value {call}")).as_ptr());
+            (probe.native_return)(call, outcome, null());
         }
     }
 

@@ -30,13 +30,17 @@ pub fn assert_cancel_safe<T: PartialEq + Debug>(factory: impl AsyncFnMut() -> T,
 
 /// As [`assert_cancel_safe`], on the caller's runtime. `on_pending` is awaited each time that a call
 /// suspends, to let it go on.
-pub async fn assert_cancel_safe_async<T: PartialEq + Debug>(
+#[track_caller]
+pub fn assert_cancel_safe_async<T: PartialEq + Debug>(
     factory: impl AsyncFnMut() -> T,
     expected: T,
     on_pending: impl AsyncFnMut(),
-) {
-    if let Err(failure) = check(factory, expected, on_pending, true).await {
-        panic!("{failure}");
+) -> impl Future<Output = ()> {
+    let caller = std::panic::Location::caller();
+    async move {
+        if let Err(failure) = check(factory, expected, on_pending, true).await {
+            panic!("{failure} (checked at {caller})");
+        }
     }
 }
 
