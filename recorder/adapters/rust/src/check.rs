@@ -5,7 +5,7 @@ use crate::task::restartable;
 use crate::wakers::{block_on, poll_with, Lender};
 use std::fmt::{self, Debug, Display};
 use std::future::{poll_fn, Future};
-use std::pin::pin;
+use std::pin::{pin, Pin};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
 use std::task::{Poll, Wake, Waker};
@@ -110,6 +110,13 @@ struct Checker<T, H> {
 }
 
 impl<T: PartialEq + Debug, H: AsyncFnMut()> Checker<T, H> {
+    /// The first boundary after `passed` with anything to do, for a call that only yields.
+    fn next_stop(&self, passed: usize, cut: Option<Cut>) -> usize {
+        // Only a check that shares its thread has a hook.
+        let stride = if self.shares_thread { 1 } else { POLLS_BETWEEN_LOOKS_AT_THE_CLOCK };
+        (passed + 1).next_multiple_of(stride).min(cut.map_or(usize::MAX, |cut| cut.boundary))
+    }
+
     async fn attempt(
         &mut self,
         factory: &mut impl AsyncFnMut() -> T,
@@ -122,11 +129,11 @@ impl<T: PartialEq + Debug, H: AsyncFnMut()> Checker<T, H> {
         let wakes = Wakes::default();
         let mut began = None;
         let result = loop {
-            wakes.at_once.store(false, Relaxed);
-            if let Poll::Ready(result) = poll_with(&wakes, |context| call.as_mut().poll(context)) {
+            let stop = self.next_stop(course.boundaries, cut);
+            let poll = wakes.poll_through_yields(call.as_mut(), &mut course.boundaries, stop);
+            if let Poll::Ready(result) = poll {
                 break Some(result);
             }
-            course.boundaries += 1;
             let here = cut.filter(|cut| cut.boundary == course.boundaries);
             if here.is_some_and(|cut| !cut.ready) {
                 break None;
@@ -184,6 +191,32 @@ async fn yield_now() {
 struct Wakes {
     at_once: AtomicBool,
     relay: OnceLock<Arc<Relay>>,
+}
+
+impl Wakes {
+    /// Polls up to boundary `stop`, or just to the next one once the call has taken a waker.
+    // Most polls are made here. Inlined into a future, its counter would not stay in a register.
+    #[inline(never)]
+    fn poll_through_yields<F: Future>(
+        &self,
+        mut call: Pin<&mut F>,
+        boundaries: &mut usize,
+        stop: usize,
+    ) -> Poll<F::Output> {
+        let mut left = stop - *boundaries;
+        let poll = poll_with(self, |context| loop {
+            self.at_once.store(false, Relaxed);
+            if let ready @ Poll::Ready(_) = call.as_mut().poll(context) {
+                break ready;
+            }
+            left -= 1;
+            if self.relay.get().is_some() || left == 0 {
+                break Poll::Pending;
+            }
+        });
+        *boundaries = stop - left;
+        poll
+    }
 }
 
 impl Lender for Wakes {
