@@ -6,10 +6,19 @@ import tempfile
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import cached_property, partial
 from pathlib import Path
 
-from tests.bench.measure import Launch, median_seconds, peak_bytes
+from tests.bench.measure import (
+    RECORDING,
+    WORKLOADS,
+    Launch,
+    instructions,
+    median_seconds,
+    peak_bytes,
+)
+from tests.bench.native import NativeBench
+from tests.bench.table import Row, goal, mib, ms
 from tests.support.commands import (
     BINARY,
     SAMPLES,
@@ -22,51 +31,27 @@ from tests.support.commands import (
 )
 from tools import environments
 
-WORKLOADS = Path(__file__).parent / "workloads"
-RECORDING = "bench.halfdone"
+PARTS = ("python", "analysis", "window", "native")
 SMALL, LARGE = 32, 16384
-COUNT_INSTRUCTIONS = ("valgrind", "--tool=cachegrind", "--cache-sim=no")
 
 # Without these the echo spends its time in mmap, and the slow baseline flatters every ratio.
 MALLOC = {"MALLOC_MMAP_THRESHOLD_": 4194304, "MALLOC_TRIM_THRESHOLD_": 33554432}
 
 
 @dataclass(frozen=True)
-class Row:
-    what: str
-    plain: str = ""
-    halfdone: str = ""
-    result: str = ""
-    goal: str = ""
-
-    def __str__(self) -> str:
-        figures = f"{self.plain:>10}{self.halfdone:>12}{self.result:>10}"
-        return f"{self.what:<44}{figures}  {self.goal}".rstrip()
-
-
-def goal(text: str, met: bool) -> str:
-    return f"{text}: {'met' if met else 'MISSED'}"
-
-
-def ms(seconds: float) -> str:
-    return f"{seconds * 1000:.0f} ms"
-
-
-def mib(size: int) -> str:
-    return f"{size / 2**20:.1f} MiB"
-
-
-@dataclass(frozen=True)
 class Bench:
     halfdone: Halfdone
-    python: Path
-    with_other_loops: Path
+    version: str
     repeats: int
     round_trips: int
+    pins: tuple[str, ...] = ()
+
+    @cached_property
+    def python(self) -> Path:
+        return environments.venv(self.version, self.pins)
 
     def rows(self) -> Iterator[Row]:
         count = self.round_trips
-        yield Row("", "plain", "halfdone", "result", "goal")
         yield from self.speed(f"echo, {SMALL} B", "echo.py", count, SMALL, has_goals=True)
         yield self.size(f"echo, {SMALL} B", count, limit=25)
         yield from self.speed(f"echo, {LARGE} B", "echo.py", count // 10, LARGE)
@@ -74,13 +59,11 @@ class Bench:
         yield from self.speed("start-up", "start_up.py")
         yield from self.speed("thread pool", "thread_pool.py", count // 10)
         yield from self.speed("tasks with timeouts", "many_tasks.py", count // 2)
-        others = replace(self, python=self.with_other_loops)
+        others = replace(self, pins=environments.OTHER_LOOPS)
         yield from others.speed("echo on uvloop", "other_loops.py", "uvloop", count)
         yield from others.speed("echo on trio", "other_loops.py", "trio", count // 5)
         yield from self.growth()
-        yield from self.analysis()
         yield self.exploring()
-        yield from self.window()
 
     def plain(self, workload: str, *arguments: Argument) -> Launch:
         command = [self.python, WORKLOADS / workload]
@@ -147,9 +130,9 @@ class Bench:
             run(*tool, self.python, *workload, cwd=self.halfdone.cwd, env=env, timeout=900).expect(
                 0
             )
-            counted = run(*COUNT_INSTRUCTIONS, *tool, cwd=self.halfdone.cwd, timeout=900).expect(0)
-            events.append(int(counted.stdout))
-            counts.append(float(counted.stderr.split()[-1].replace(",", "")))
+            count, printed = instructions(*tool, cwd=self.halfdone.cwd)
+            events.append(int(printed))
+            counts.append(count)
             launches.append(partial(start, *tool, cwd=self.halfdone.cwd))
         seconds = median_seconds(launches, self.repeats)
         more = events[1] / events[0]
@@ -212,16 +195,25 @@ def main() -> None:
     parser.add_argument("--python", choices=environments.PYTHON_VERSIONS, default="3.12")
     parser.add_argument("--repeats", type=int, default=5, help="default: %(default)s")
     parser.add_argument("--round-trips", type=int, default=100_000, help="default: %(default)s")
+    parser.add_argument("--only", choices=PARTS, help="run one part alone")
     options = parser.parse_args()
 
-    python = environments.venv(options.python)
     print(f"Python {options.python}, {options.round_trips:,} round trips")
     print(f"Times are medians of {options.repeats}\n")
+    print(Row("", "plain", "halfdone", "result", "goal"), flush=True)
     with tempfile.TemporaryDirectory(prefix="halfdone-bench-") as folder:
         halfdone = Halfdone(cwd=Path(folder), config=Path(folder, "config"))
-        others = environments.venv(options.python, environments.OTHER_LOOPS)
-        for row in Bench(halfdone, python, others, options.repeats, options.round_trips).rows():
-            print(row, flush=True)
+        bench = Bench(halfdone, options.python, options.repeats, options.round_trips)
+        native = NativeBench(halfdone, options.repeats, options.round_trips)
+        parts = {
+            "python": bench.rows,
+            "analysis": bench.analysis,
+            "window": bench.window,
+            "native": native.rows,
+        }
+        for part in [options.only] if options.only else PARTS:
+            for row in parts[part]():
+                print(row, flush=True)
 
 
 if __name__ == "__main__":

@@ -1,4 +1,4 @@
-"""How long a command takes, and how much memory each of its processes needs."""
+"""How long a command takes, in time and instructions, and how much memory its processes need."""
 
 import statistics
 import subprocess
@@ -8,16 +8,25 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support.commands import finish
+from tests.support.commands import Argument, finish, run
 
 Launch = Callable[[], "subprocess.Popen[str]"]
 TIMEOUT = 900
+WORKLOADS = Path(__file__).parent / "workloads"
+RECORDING = "bench.halfdone"
+COUNT_INSTRUCTIONS = ("valgrind", "--tool=cachegrind", "--cache-sim=no")
 
 
 def median_seconds(launches: Sequence[Launch], repeats: int) -> list[float]:
     """Takes turns between the commands, so that a busy spell on the machine slows them all."""
     rounds = [[_seconds(launch) for launch in launches] for _ in range(repeats)]
     return [statistics.median(times) for times in zip(*rounds, strict=True)]
+
+
+def instructions(*command: Argument, cwd: Path) -> tuple[float, str]:
+    """How many the command runs outside the kernel, and what it prints."""
+    counted = run(*COUNT_INSTRUCTIONS, *command, cwd=cwd, timeout=TIMEOUT).expect(0)
+    return float(counted.stderr.split()[-1].replace(",", "")), counted.stdout
 
 
 def peak_bytes(launch: Launch) -> tuple[int, int]:
