@@ -140,6 +140,11 @@ class Root {
     return waitid(P_PID, pid_, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
   }
 
+  pid_t let_go() {
+    reaped_ = true;
+    return pid_;
+  }
+
   int reap() {
     reaped_ = true;
     if (leads_group_) {
@@ -165,7 +170,7 @@ bool watch(const Launch& launch, const Root& root, Collector& collector) {
   auto next_tidy = Clock::now() + kTidyEvery;
   int to_forward = 0;
   std::chrono::nanoseconds pause = 1ms;
-  while (!root.ends_within(pause)) {
+  while (!root.ends_within(pause) && !(launch.has_paused && launch.has_paused())) {
     // Often enough that a ring is never more than a quarter full.
     const bool hurry = collector.drain() > probe::kRingSize / 8;
     pause = std::clamp<std::chrono::nanoseconds>(hurry ? pause / 8 : pause * 2, 10us, 2ms);
@@ -206,7 +211,7 @@ Run supervise(const Launch& launch, Run run, const SharedMemory& memory, RunSink
   run.command = launch.command;
   run.startedAt = std::chrono::system_clock::now().time_since_epoch() / 1ns;
   const auto started = Clock::now();
-  Root root(start(launch, memory.descriptor()), launch.detached);
+  Root root(launch.start ? launch.start() : start(launch, memory.descriptor()), launch.detached);
   sink.take(run);
 
   std::optional<Answerer> answerer;
@@ -216,6 +221,11 @@ Run supervise(const Launch& launch, Run run, const SharedMemory& memory, RunSink
   Collector collector(memory, sink);
   const bool finished = watch(launch, root, collector);
   run.duration = (Clock::now() - started) / 1ns;
+  if (finished && launch.has_paused && launch.has_paused()) {
+    collector.finish(root.pid(), {Ending::How::stopped});
+    launch.keep(root.let_go());
+    return run;
+  }
   if (launch.leaves_nothing) {
     collector.kill_all();
   }

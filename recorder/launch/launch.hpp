@@ -29,6 +29,12 @@ struct Launch {
 
   // Runs between vfork and exec, so it may only make system calls. Returns 0 or an errno.
   std::function<int()> confine;
+
+  // In place of starting the command: gives a child of halfdone's that runs it already.
+  std::function<pid_t()> start;
+  // Once this is true, the first process is left alive and handed to `keep`.
+  std::function<bool()> has_paused;
+  std::function<void(pid_t)> keep;
 };
 
 // Runs the command under the probe until its first process ends. `run` gives the id and injection.

@@ -84,6 +84,8 @@ inline constexpr long kNameLookup = 1000;
 // And for the seed of a runtime that shuffles its tasks.
 inline constexpr long kScheduleSeed = 1001;
 
+// And for whether the run was forked at the end of its start-up.
+inline constexpr long kWasForked = 1002;
 // The subject of randomness that the program says is no secret: Rust seeds its hash maps with it,
 // and tokio the order of a select!.
 inline constexpr ResourceId kOnlySeeds = 1;
@@ -156,6 +158,8 @@ class Backend {
   // Whether a connection that was just accepted comes from another process.
   virtual bool has_outside_peer(int accepted) = 0;
 
+  // The start-up has ended. Returns true in each run that is forked here, and else false.
+  virtual bool serve_forks() { return false; }
   // Whether calls leave the kernel untouched, so that descriptors are only stand-ins.
   [[nodiscard]] virtual bool replaying() const = 0;
   [[nodiscard]] virtual bool may_inject() const = 0;

@@ -9,6 +9,7 @@
 #include "recorder/probe/backend.hpp"
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/dispatch.hpp"
+#include "recorder/probe/start_up.hpp"
 #include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe {
@@ -52,6 +53,9 @@ int program_clock(clockid_t clock, timespec* time) {
   }
   if (in_vdso || threads::current().unlogged) {
     return kernel_clock(clock, time);
+  }
+  if (start_up::runtime != nullptr && is_wall_clock(clock)) [[unlikely]] {
+    start_up::before_call(SYS_clock_gettime);
   }
   const BusyScope busy;
   count_idle_call();

@@ -9,6 +9,7 @@
 #include "recorder/probe/identity.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/signals.hpp"
+#include "recorder/probe/start_up.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 
 // The linker's marks around the probe's own code.
@@ -87,6 +88,9 @@ bool start_intercepting(Backend& answers) {
 }
 
 long dispatch(const Syscall& call) {
+  if (start_up::runtime != nullptr && !threads::current().unlogged) [[unlikely]] {
+    start_up::before_call(call.number);
+  }
   const Handler handler = (threads::current().unlogged ? always : handlers).find(call.number);
   if (handler == nullptr) {
     return call.run();

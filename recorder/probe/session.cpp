@@ -25,6 +25,7 @@ struct State {
   char* head = nullptr;
   Slot* slot = nullptr;
   std::uint32_t process = 0;
+  std::uint32_t parent = 0;
   std::uint64_t lineage = 0;
   std::uint64_t forks = 0;
   std::uint16_t flags = 0;
@@ -44,7 +45,7 @@ char* map(std::size_t offset, std::size_t size) {
 
 void take_slot() {
   State& self = state();
-  const std::uint32_t parent = self.process;
+  self.parent = self.process;
   self.process = control().processes.fetch_add(1) + 1;
   if (self.process <= kMaxProcesses) {
     self.slot = reinterpret_cast<Slot*>(map(slot_offset(self.process), sizeof(Slot)));
@@ -52,12 +53,7 @@ void take_slot() {
   if (self.process > kMaxProcesses || self.slot == nullptr) {
     sys(SYS_exit_group, kFailedStatus);
   }
-  journal::open(control(), *self.slot);
-  journal::define(Definition::process, {.call = self.flags,
-                                        .subject = parent,
-                                        .value = sys(SYS_getpid),
-                                        .detail = static_cast<std::int64_t>(self.lineage),
-                                        .data = working_directory() + '\0' + self.command});
+  begin_again();
 }
 
 // The probe comes first in LD_PRELOAD. Returns false if nothing else is left in the entry.
@@ -159,6 +155,16 @@ void begin(char** arguments, char** environment, std::uint16_t flags) {
   for (const char* name : {"TZ", "LANG", "LC_ALL", "LC_CTYPE"}) {
     note_lookup(name);
   }
+}
+
+void begin_again() {
+  const State& self = state();
+  journal::open(control(), *self.slot);
+  journal::define(Definition::process, {.call = self.flags,
+                                        .subject = self.parent,
+                                        .value = sys(SYS_getpid),
+                                        .detail = static_cast<std::int64_t>(self.lineage),
+                                        .data = working_directory() + '\0' + self.command});
 }
 
 void hand_on(char** environment, Start how) {

@@ -15,6 +15,8 @@ namespace halfdone::probe::session {
 bool attach(char** environment);
 // Takes a slot, and hides the probe's variables from the environment. `flags` are a Definition's.
 void begin(char** arguments, char** environment, std::uint16_t flags);
+// Goes on as the same process in the same slot, which halfdone has emptied.
+void begin_again();
 // This process goes unfollowed, and those that it starts are followed.
 void hand_on(char** environment, Start how);
 // Neither is followed.

@@ -9,6 +9,7 @@
 #include "recorder/probe/hash.hpp"
 #include "replayer/runs/log_file.hpp"
 #include "replayer/runs/relaunch.hpp"
+#include "replayer/runs/stage.hpp"
 
 namespace halfdone {
 namespace {
@@ -20,35 +21,6 @@ using world::Mode;
 
 constexpr const char* kOwnInput = "/proc/self/fd/0";
 constexpr ResourceId kStandardInput = probe::make_id(probe::Sort::inherited, STDIN_FILENO);
-
-template <std::size_t kSize>
-void set_text(char (&field)[kSize], std::string_view text) {
-  text.copy(field, kSize - 1);
-}
-
-// A run's shared memory with its brief, and the folder that takes its file changes.
-struct Stage {
-  Stage(Mode mode, const Survey& survey) : brief(*static_cast<Brief*>(memory.replayer_area())) {
-    std::string contracts;
-    for (const Contract& contract : survey.contracts) {
-      contracts += probe::pack_contract(contract);
-    }
-    if (contracts.size() >= sizeof brief.contracts) {
-      throw std::runtime_error(
-          fmt::format("the contracts take more than {} KiB", sizeof brief.contracts >> 10));
-    }
-    brief.contracts_size = contracts.copy(brief.contracts, contracts.size());
-    brief.detail = survey.detail;
-    brief.mode = mode;
-    std::filesystem::create_directory(files);
-    set_text(brief.scratch, files.native());
-  }
-
-  SharedMemory memory;
-  Brief& brief;
-  Scratch scratch;
-  std::filesystem::path files = scratch.path() / "files";
-};
 
 // All limits are many times what the baseline needed.
 world::Patience patience_for(const RecordedProcess& process, Nanoseconds duration) {
@@ -241,38 +213,71 @@ Launch LiveRunner::launch_for(ProcessId process) const {
 LiveRunner::Result LiveRunner::run_once(ProcessId process, ThreadId thread,
                                         const world::Trigger& trigger,
                                         const std::optional<Injection>& injection) {
-  const Stage stage(Mode::live, baseline_.run.survey);
-  Brief& brief = stage.brief;
+  Launch launch = launch_for(process);
+  const auto limit = time_limit_beside(baseline_.run);
+  launch.stop_at = std::min(limit, launch.stop_at.value_or(limit));
+  const Run described{.injection = injection, .survey = baseline_.run.survey};
 
+  Forks& forks = forks_for(process, thread);
+  if (!forks.server || !forks.server->is_usable()) {
+    forks.server.reset();
+    std::unique_ptr<Stage> stage = stage_for(process, thread);
+    Brief& brief = stage->brief;
+    brief.trigger = trigger;
+    brief.forking = forks.are_possible ? world::Forking::wanted : world::Forking::unwanted;
+
+    const Descriptor input = recorded_input();
+    const Ruleset files = Ruleset::for_files(stage->files);
+    pid_t paused = 0;
+    Launch first = launch;
+    first.standard_streams[0] = input.get();
+    first.confine = [&] {
+      guard_calls();
+      const int error = files.enforce();
+      return error != 0 ? error : ports_.enforce();
+    };
+    first.has_paused = [&] { return brief.forking == world::Forking::ready; };
+    first.keep = [&](pid_t pid) { paused = pid; };
+    RecordedRun run;
+    supervise(first, described, stage->memory, run);
+    if (paused == 0) {
+      return {std::move(run), brief.reached, brief.stalled_for};
+    }
+    forks.server = std::make_unique<ForkServer>(std::move(stage), paused, std::move(run));
+    if (!forks.server->is_usable()) {
+      forks.are_possible = false;
+      return run_once(process, thread, trigger, injection);
+    }
+  }
+  Brief& brief = forks.server->brief();
+  brief.trigger = trigger;
+  RecordedRun run = forks.server->run(std::move(launch), described);
+  return {std::move(run), brief.reached, brief.stalled_for};
+}
+
+LiveRunner::Forks& LiveRunner::forks_for(ProcessId process, ThreadId thread) {
+  const std::scoped_lock lock(mutex_);
+  // Unlike a std::thread::id, this is not used again while halfdone runs.
+  const auto [forks, is_new] = forks_.try_emplace(gettid());
+  if (is_new || forks->second.target != std::pair(process, thread)) {
+    // What its start-up prints would be seen only once.
+    forks->second = {{process, thread}, launch_.standard_streams[1] == nowhere()};
+  }
+  return forks->second;
+}
+
+std::unique_ptr<Stage> LiveRunner::stage_for(ProcessId process, ThreadId thread) {
+  auto stage = std::make_unique<Stage>(Mode::live, baseline_.run.survey);
+  Brief& brief = stage->brief;
   set_text(brief.log, steering_log(process, thread).native());
   brief.target = baseline_.processes.at(process).process.lineage;
   brief.thread = thread;
-  brief.trigger = trigger;
-  {
-    const std::scoped_lock lock(mutex_);
-    brief.patience = patience_.at(process);
-  }
   for (const std::string& peer : peers_.outside) {
     brief.addresses[brief.address_count++] = probe::mix(0, peer);
   }
-
-  Launch launch = launch_for(process);
-  const Descriptor input = recorded_input();
-  launch.standard_streams[0] = input.get();
-  const auto limit = time_limit_beside(baseline_.run);
-  launch.stop_at = std::min(limit, launch.stop_at.value_or(limit));
-  const Ruleset files = Ruleset::for_files(stage.files);
-  launch.confine = [&] {
-    guard_calls();
-    const int error = files.enforce();
-    return error != 0 ? error : ports_.enforce();
-  };
-  Result result;
-  supervise(launch, {.injection = injection, .survey = baseline_.run.survey}, stage.memory,
-            result.run);
-  result.reached = brief.reached;
-  result.stalled_for = brief.stalled_for;
-  return result;
+  const std::scoped_lock lock(mutex_);
+  brief.patience = patience_.at(process);
+  return stage;
 }
 
 std::filesystem::path LiveRunner::steering_log(ProcessId process, ThreadId thread) {

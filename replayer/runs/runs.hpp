@@ -6,6 +6,7 @@
 
 #include "recorder/launch/launch.hpp"
 #include "recorder/launch/scratch.hpp"
+#include "replayer/runs/fork_server.hpp"
 #include "replayer/runs/sandbox.hpp"
 #include "replayer/world/brief.hpp"
 
@@ -60,6 +61,15 @@ class LiveRunner {
   [[nodiscard]] const Launch& launch() const { return launch_; }
 
  private:
+  // Each of halfdone's threads has its own.
+  struct Forks {
+    std::pair<ProcessId, ThreadId> target;
+    bool are_possible = false;
+    std::unique_ptr<ForkServer> server;
+  };
+
+  Forks& forks_for(ProcessId process, ThreadId thread);
+  std::unique_ptr<Stage> stage_for(ProcessId process, ThreadId thread);
   Result run_once(ProcessId process, ThreadId thread, const world::Trigger& trigger,
                   const std::optional<Injection>& injection);
   [[nodiscard]] Launch launch_for(ProcessId process) const;
@@ -76,6 +86,7 @@ class LiveRunner {
   std::mutex mutex_;
   std::map<std::pair<ProcessId, ThreadId>, std::filesystem::path> log_paths_;
   std::map<ProcessId, world::Patience> patience_;
+  std::map<pid_t, Forks> forks_;
 };
 
 }  // namespace halfdone

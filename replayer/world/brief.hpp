@@ -84,6 +84,9 @@ struct Patience {
   std::uint64_t turns = 0;
 };
 
+// How a live run comes to fork the runs that follow it. Each fork goes from `asked` to `done`.
+enum class Forking : std::uint32_t { unwanted, wanted, ready, asked, begun, done };
+
 struct Brief {
   static constexpr std::size_t kMostAddresses = 2048;
 
@@ -96,6 +99,8 @@ struct Brief {
   Patience patience;
   std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
   std::atomic<Nanoseconds> stalled_for;
+  std::atomic<Forking> forking;
+  std::int32_t forked_pid = 0;
 
   // A replay's command may be a launcher. The log goes to the first process that has this name.
   char program[64];

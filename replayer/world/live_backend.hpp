@@ -24,6 +24,7 @@ class LiveBackend : public FencedBackend {
   std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
+  bool serve_forks() override;  // forking.cpp
   [[nodiscard]] bool may_inject() const override { return true; }
 
  protected:

@@ -7,12 +7,15 @@
 #include <cstdlib>
 #include <string>
 
+#include "recorder/adapters/abi.h"
+#include "recorder/adapters/python/await_stack.hpp"
 #include "recorder/adapters/python/native.hpp"
 #include "recorder/adapters/python/stable_hash.hpp"
 #include "recorder/probe/backend.hpp"
 #include "recorder/probe/dispatch.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
+#include "recorder/probe/start_up.hpp"
 
 namespace halfdone::python {
 namespace {
@@ -31,6 +34,60 @@ void describe_state(std::uint32_t snapshot) {
   call_glue("snapshots", "take", {Ref(PyLong_FromLong(snapshot)).get()});
 }
 
+// A system call is often made with the lock let go.
+template <typename Work>
+bool with_interpreter(Work work) {
+  if (Py_IsInitialized() == 0) {
+    return false;
+  }
+  const int lock = PyGILState_Ensure();
+  bool result = false;
+  {
+    const ErrorStash stash(true);
+    result = work();
+  }
+  PyGILState_Release(lock);
+  return result;
+}
+
+probe::start_up::Caller caller() {
+  using probe::start_up::Caller;
+  Caller found = Caller::library;
+  with_interpreter([&] {
+    Ref outer;
+    for (Object* frame = PyEval_GetFrame(); frame != nullptr && found == Caller::library;
+         frame = outer.get()) {
+      const Ref code(PyFrame_GetCode(frame));
+      const std::string file = file_of_code(code.get());
+      // A command's script, such as bin/pytest, only starts its library.
+      const bool is_command =
+          file.substr(0, file.rfind('/')).ends_with("/bin") && !file.ends_with(".py");
+      if (file.starts_with("<frozen importlib")) {
+        found = Caller::loadingLibrary;
+      } else if (origin_of_code(code.get()) == static_cast<std::uint8_t>(Origin::program) &&
+                 !is_command) {
+        found = Caller::program;
+      }
+      outer = Ref(PyFrame_GetBack(frame));
+    }
+    return true;
+  });
+  return found;
+}
+
+bool can_renew() {
+  return with_interpreter([] {
+    const Ref answer = call_glue("renewal", "is_possible", {});
+    return answer && PyLong_AsLong(answer.get()) == 1;
+  });
+}
+
+void renew() {
+  with_interpreter([] { return static_cast<bool>(call_glue("renewal", "renew", {})); });
+}
+
+constexpr probe::start_up::Runtime kRuntime{caller, can_renew, renew};
+
 int run_glue(void* /*unused*/) {
   constexpr int kFileInput = 257;
   Object* loader = PyDict_New();
@@ -42,6 +99,9 @@ int run_glue(void* /*unused*/) {
     call_glue("start", "start", {});
     probe::describe_hang = describe_hang;
     probe::describe_state = describe_state;
+    if (probe::runtime_starting && halfdone_detail() != 0) {
+      probe::start_up::runtime = &kRuntime;
+    }
   } else {
     probe::journal::notice(NoticeKind::unfollowed, "the Python adapter did not load");
   }

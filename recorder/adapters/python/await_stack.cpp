@@ -130,6 +130,8 @@ std::uint8_t origin_of_code(Object* code) {
   return static_cast<std::uint8_t>(origin_of(text_of(file_name.of(code).get())));
 }
 
+std::string file_of_code(Object* code) { return text_of(file_name.of(code).get()); }
+
 StackId stack_with(StackId caller, Object* code, int line) {
   const Ref file = file_name.of(code);
   Ref function = qualified_name.of(code);

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <string>
 #include <string_view>
 
 #include "formats/event.hpp"
@@ -17,6 +18,7 @@ void learn_frame_layout(Object* suspended, Object* code, long code_size);
 // An Origin.
 std::uint8_t origin_of_code(Object* code);
 
+std::string file_of_code(Object* code);
 // The glue's own frames are left out.
 StackId stack_with(StackId caller, Object* code, int line);
 StackId await_stack(Object* coroutine);

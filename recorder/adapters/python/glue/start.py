@@ -85,12 +85,20 @@ def follow_unittest(result: "Any") -> None:
     result.TestResult._exc_info_to_string = native.observed(describe_error, note_outcome)
 
 
+def follow_random(random: "Any") -> None:
+    if native.detail():
+        from . import renewal
+
+        renewal.follow(random)
+
+
 def follow_executor(executor: "Any") -> None:
     executor._worker = native.yielding_first(executor._worker)
 
 
 to_follow: "dict[str, Callable[[Any], None]]" = {
     "os": follow_environment,
+    "random": follow_random,
     "asyncio": follow_asyncio,
     "uvloop": follow_uvloop,
     "trio": follow_trio,

@@ -1,0 +1,22 @@
+#pragma once
+
+// Where a program's start-up ends: at the first thing that two runs must not share. Live runs are
+// forked there, and every run notes whether it was, so that its replay does the same.
+namespace halfdone::probe::start_up {
+
+enum class Caller { loadingLibrary, library, program };
+
+// What an adapter whose runtime is slow to start must offer.
+struct Runtime {
+  Caller (*caller)();
+  // Whether `renew` can give it all the randomness that a new process would have.
+  bool (*can_renew)();
+  void (*renew)();
+};
+
+// Null once the start-up has ended, or if it is of no interest.
+inline const Runtime* runtime = nullptr;
+
+void before_call(long number);
+
+}  // namespace halfdone::probe::start_up
