@@ -1,4 +1,4 @@
-"""Pythons from conda-forge and pinned virtualenvs, made on first use and then kept.
+"""Pythons from conda-forge, pinned virtualenvs and builds of samples, made on first use and then kept.
 
 To get one by hand: python -m tools.environments 3.12 redis==4.5.3
 """
@@ -16,6 +16,7 @@ from pathlib import Path
 
 CACHE = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "halfdone-dev"
 PYTHON_VERSIONS = ("3.10", "3.11", "3.12", "3.13", "3.14", "3.15")
+OLDEST_RUST = 85
 OTHER_LOOPS = ("anyio==4.11.0", "trio==0.35.0", "uvloop==0.24.0")
 
 
@@ -27,8 +28,7 @@ def python(version: str) -> Path:
     """The interpreter of the newest CPython in a series such as "3.12"."""
 
     def create(prefix: Path) -> None:
-        installer = Path(__file__).with_name("conda_install.py")
-        _run(sys.executable, installer, CACHE / "conda", prefix, f"python={version}", "pip")
+        _conda(prefix, f"python={version}", "pip")
         # Start-up should be the same on every run, and not include compiling.
         library = prefix / "lib" / f"python{version}"
         _run(prefix / "bin/python", "-m", "compileall", "-q", "-x", "/tests?/", library)
@@ -51,28 +51,42 @@ def venv(version: str, pins: Sequence[str] = ()) -> Path:
 
 def cmake_build(source: Path, name: str, *options: str) -> Path:
     """The folder in which a CMake project has been brought up to date."""
-    with _building(source, name) as folder:
-        _run("cmake", "-S", source, "-B", folder, "-GNinja", *options)
-        _run("cmake", "--build", folder, "--parallel", "1")
-    return folder
-
-
-def cargo_build(source: Path, *arguments: str) -> Path:
-    """The target folder in which `cargo` has been run with these arguments."""
-    if not shutil.which("cargo"):
-        raise Unavailable("cargo is missing; ./dev test installs it")
-    with _building(source, source.name) as folder:
-        manifest = source / "Cargo.toml"
-        _run("cargo", *arguments, "--manifest-path", manifest, "--target-dir", folder)
-    return folder
-
-
-@contextmanager
-def _building(source: Path, name: str) -> Iterator[Path]:
     # Each checkout has its own, since a build folder remembers its sources.
     folder = CACHE / "builds" / f"{name}-{zlib.crc32(bytes(source.resolve())):08x}"
     with _locked(folder):
-        yield folder
+        _run("cmake", "-S", source, "-B", folder, "-GNinja", *options)
+        _run("cmake", "--build", folder, "--parallel", "1", failure=RuntimeError)
+    return folder
+
+
+def rust_programs() -> Path:
+    """The folder of a cargo that is new enough: the one on the PATH, or else conda-forge's."""
+    if cargo := shutil.which("cargo"):
+        told = subprocess.run([cargo, "clippy", "--version"], capture_output=True, text=True)
+        if (minor := re.search(r"0\.1\.(\d+)", told.stdout)) and int(minor[1]) >= OLDEST_RUST:
+            return Path(cargo).parent
+    return _cached(CACHE / "rust", lambda prefix: _conda(prefix, "rust")) / "bin"
+
+
+def cargo_variables() -> dict[str, str]:
+    """All packages share one target folder, and so their dependencies."""
+    return {
+        "PATH": f"{rust_programs()}{os.pathsep}{os.environ['PATH']}",
+        "CARGO_TARGET_DIR": str(CACHE / "builds/cargo"),
+        "CARGO_INCREMENTAL": "0",
+    }
+
+
+def cargo(package: Path, *arguments: str) -> Path:
+    """Runs cargo in a package's folder, and gives the target folder."""
+    variables = cargo_variables()
+    _run("cargo", *arguments, cwd=package, env=os.environ | variables, failure=RuntimeError)
+    return Path(variables["CARGO_TARGET_DIR"])
+
+
+def _conda(prefix: Path, *packages: str) -> None:
+    installer = Path(__file__).with_name("conda_install.py")
+    _run(sys.executable, installer, CACHE / "conda", prefix, *packages)
 
 
 @contextmanager
@@ -102,10 +116,15 @@ def _cached(prefix: Path, create: Callable[[Path], None]) -> Path:
     return prefix
 
 
-def _run(*command: str | Path) -> None:
-    done = subprocess.run(command, capture_output=True, text=True, timeout=900)
+def _run(
+    *command: str | Path,
+    cwd: Path | None = None,
+    env: dict[str, str] | None = None,
+    failure: type[Exception] = Unavailable,
+) -> None:
+    done = subprocess.run(command, capture_output=True, text=True, timeout=900, cwd=cwd, env=env)
     if done.returncode != 0:
-        raise Unavailable(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
+        raise failure(f"{' '.join(map(str, command))} failed:\n{done.stdout}{done.stderr}")
 
 
 if __name__ == "__main__":

@@ -1,5 +1,6 @@
 #include "gui/views/code_view.hpp"
 
+#include <QFileInfo>
 #include <QMouseEvent>
 #include <QRegularExpression>
 #include <QScrollBar>
@@ -14,6 +15,33 @@ namespace {
 
 constexpr int kSymbolWidth = 20;
 
+// Its groups are a comment, a literal, a word of async code, and any other keyword.
+QRegularExpression language(const char* comment, const char* quoted, const char* awaits,
+                            const char* keywords) {
+  return QRegularExpression(
+      QString(R"re((%1)|("(?:\\.|[^"\\])*"|%2|\b\d[\w.]*)|\b(%3)\b|\b(%4)\b)re")
+          .arg(comment, quoted, awaits, QString(keywords).replace(' ', '|')));
+}
+
+const QRegularExpression& tokens_of(std::string_view path) {
+  static const QRegularExpression python = language(
+      "#.*", R"re('(?:\\.|[^'\\])*')re", "async|await|yield",
+      "and as assert break class continue def del elif else except False finally for from "
+      "global if import in is lambda None nonlocal not or pass raise return True try while with");
+  constexpr const char* kLetter = R"re('(?:\\.|[^'\\])')re";
+  static const QRegularExpression rust = language(
+      "//.*", kLetter, "async|await|select",
+      "as break const continue dyn else enum false fn for if impl in let loop match mod move mut "
+      "pub ref return self Self static struct trait true type unsafe use where while");
+  static const QRegularExpression cpp = language(
+      "//.*", kLetter, "co_await|co_return|co_yield",
+      "auto bool break case catch class const constexpr continue else enum false for if int "
+      "namespace nullptr return static struct switch template this throw true try typename using "
+      "void while");
+  const QString suffix = QFileInfo(QString::fromUtf8(path.data(), std::ssize(path))).suffix();
+  return suffix == "rs" ? rust : suffix.isEmpty() || suffix == "py" ? python : cpp;
+}
+
 }  // namespace
 
 // A recording holds scraps of files, so each line is coloured alone.
@@ -21,13 +49,11 @@ class CodeView::Highlighter : public QSyntaxHighlighter {
  public:
   using QSyntaxHighlighter::QSyntaxHighlighter;
 
+  void choose_language(std::string_view path) { tokens_ = &tokens_of(path); }
+
  protected:
   void highlightBlock(const QString& text) override {
-    static const QRegularExpression tokens(
-        R"re((#.*)|("(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\b\d[\w.]*)|\b(async|await|yield)\b|)re"
-        R"re(\b(and|as|assert|break|class|continue|def|del|elif|else|except|False|finally|for|from|global|if|)re"
-        R"re(import|in|is|lambda|None|nonlocal|not|or|pass|raise|return|True|try|while|with)\b)re");
-    for (const QRegularExpressionMatch& match : tokens.globalMatch(text)) {
+    for (const QRegularExpressionMatch& match : tokens_->globalMatch(text)) {
       const int group = match.lastCapturedIndex();
       QTextCharFormat format;
       format.setForeground(group == 1   ? theme().faint
@@ -38,6 +64,9 @@ class CodeView::Highlighter : public QSyntaxHighlighter {
                 format);
     }
   }
+
+ private:
+  const QRegularExpression* tokens_ = &tokens_of("");
 };
 
 CodeView::CodeView(Session& session)
@@ -65,6 +94,7 @@ void CodeView::show_frame(const Frame* frame) {
 void CodeView::load(const std::string& path) {
   recording_ = session_.recording();
   path_ = path;
+  highlighter_->choose_language(path);
   numbers_.clear();
   QStringList lines;
   for (const SourceFile& file :

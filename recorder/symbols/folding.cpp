@@ -45,13 +45,13 @@ bool is_glue(const Frame& frame) {
 
 bool is_executor(const Frame& frame) {
   return origin_of(frame) == Origin::runtime &&
-         holds_any(
-             frame.function,
-             {"block_on", "task::core::Core::poll", "harness::poll_future", "harness::cancel_task",
-              "Harness::poll", "Harness::shutdown", "runtime::task::raw::poll",
-              "async_task::raw::RawTask::run", "scheduler::do_run_one", "scheduler::do_poll_one",
-              "scheduler::do_wait_one", "scheduler::run", "io_context::run", "kj::EventLoop::turn",
-              "kj::_::waitImpl", "__rust_begin_short_backtrace", "testing::internal::Handle"});
+         holds_any(frame.function,
+                   {"block_on", "task::core::Core::poll", "harness::poll_future",
+                    "harness::cancel_task", "Harness::poll", "Harness::shutdown",
+                    "runtime::task::raw::poll", "async_task::raw::RawTask::run",
+                    "scheduler::do_run_one", "scheduler::do_poll_one", "scheduler::do_wait_one",
+                    "scheduler::run", "io_context::run", "kj::EventLoop::turn", "kj::_::waitImpl",
+                    "CoroFrame::run", "__rust_begin_short_backtrace", "testing::internal::Handle"});
 }
 
 bool is_select(const Frame& frame) {

@@ -51,9 +51,6 @@ std::string describe_circumstance(const Operation& operation, const Timeline& in
   if (operation.afresh != nullptr) {
     text += "\nthe call was then made afresh, with the same arguments";
   }
-  if (!injected.test().empty()) {
-    text += "\nin the test " + injected.test();
-  }
   if (injected.injections.size() > 1 && !operation.stall) {
     const EventIndex again = injected.injections[1];
     const TaskLife* task = injected.task(injected.events()[again].subject);
@@ -399,11 +396,9 @@ bool is_same_bug(const Finding& one, const Finding& other) {
     return false;
   }
   // Compiled tests share helpers and runtimes, and may all be cancelled in the same one.
-  const auto is_compiled = [](const Frame& frame) {
-    return frame.function.find("::") != std::string::npos;
-  };
+  const auto is_python = [](const Frame& frame) { return frame.file.ends_with(".py"); };
   if (one.injection.process != other.injection.process &&
-      std::ranges::any_of(one.stack, is_compiled)) {
+      std::ranges::none_of(one.stack, is_python)) {
     return explained && !one.leaks.empty() && !other.leaks.empty() &&
            one.leaks.front().site == other.leaks.front().site;
   }

@@ -11,23 +11,20 @@
 namespace halfdone::cli {
 
 void require_trust(const Reader& reader, const Options& options, const Command& command,
-                   const std::vector<Variable>& variables) {
+                   const std::vector<Variable>& variables, const RecordedRun& run) {
   if (options.trust || reader.sealed_by(user_key())) {
     return;
   }
-  say(fmt::format("{} was not made by you. Running it executes:\n{}", options.file,
-                  describe_launch(command, variables)));
-  if (!ask("Run it?")) {
-    throw std::runtime_error("not run; pass --trust if you trust it");
-  }
-}
-
-void require_trust_in_launched(const Reader& reader, const Options& options,
-                               const RecordedRun& run) {
+  std::string launches = describe_launch(command, variables);
   for (const auto& [id, one] : run.processes) {
     if (one.process.launched) {
-      require_trust(reader, options, command_here(one.process.command), variables_below(run, one));
+      launches +=
+          "\nand\n" + describe_launch(command_here(one.process.command), variables_below(run, one));
     }
+  }
+  say(fmt::format("{} was not made by you. Running it executes:\n{}", options.file, launches));
+  if (!ask("Run it?")) {
+    throw std::runtime_error("not run; pass --trust if you trust it");
   }
 }
 

@@ -183,8 +183,7 @@ int explore_command(const Options& options) {
     const std::vector<Variable> variables = variables_of(given);
     launch = {.command = command_here(given.run.command),
               .environment = environment_with(variables)};
-    require_trust(*reader, options, launch.command, variables);
-    require_trust_in_launched(*reader, options, given);
+    require_trust(*reader, options, launch.command, variables, given);
     if (const auto refusal =
             options.afresh ? refusal_of_peers(find_peers(given), options) : std::nullopt) {
       throw std::runtime_error(*refusal);

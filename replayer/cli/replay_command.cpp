@@ -20,10 +20,10 @@ namespace {
 
 // The recorded launch once the user trusts it, or else the user's own command.
 Launch choose_launch(const Reader& reader, const Options& options, const Command& recorded,
-                     std::vector<Variable> variables) {
+                     std::vector<Variable> variables, const RecordedRun& run = RecordedRun()) {
   if (options.command.empty()) {
     const Command command = command_here(recorded);
-    require_trust(reader, options, command, variables);
+    require_trust(reader, options, command, variables, run);
     return {.command = command, .environment = environment_with(variables)};
   }
   std::erase_if(variables, can_load_code);
@@ -103,12 +103,10 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
                         ? ", and those of calls are only in a recording from explore"
                         : ""));
   }
-  if (options.command.empty()) {
-    require_trust_in_launched(reader, options, baseline);
-  }
-  LiveRunner runner(baseline,
-                    choose_launch(reader, options, baseline.run.command, variables_of(baseline)),
-                    !options.command.empty());
+  LiveRunner runner(
+      baseline,
+      choose_launch(reader, options, baseline.run.command, variables_of(baseline), baseline),
+      !options.command.empty());
   if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
     throw std::runtime_error(*refusal);
   }

@@ -40,6 +40,9 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& qu
   const Timeline injected(*trial.run, *target);
   const Ending& ending = trial.run->run.ending;
   trial.judgement = judge(injected, ending, baseline_, question);
+  if (trial.judgement && !injected.test().empty()) {
+    trial.judgement->finding.circumstance += "\nin the test " + baseline_.test();
+  }
   if (!trial.judgement && result.reached &&
       (planned.injection.moment == Moment::partial ||
        trigger.stall.of != world::Stall::Of::nothing)) {
