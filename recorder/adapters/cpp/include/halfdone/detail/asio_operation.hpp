@@ -2,7 +2,6 @@
 #pragma once
 
 #include <memory>
-#include <optional>
 #include <type_traits>
 #include <utility>
 
@@ -47,29 +46,38 @@ void park_on(const Executor& executor, std::unique_ptr<ParkedStep> step) {
 template <typename Asio, typename Handler>
 class GatedHandler : public Handler {
  public:
-  GatedHandler(Handler&& handler, AsioTask<Asio>* task)
-      : Handler(std::move(handler)), task_(task) {}
+  // `from` is a handler, or the thread of execution that one takes over.
+  template <typename From>
+  GatedHandler(From&& from, AsioTask<Asio>* task)
+      : Handler(std::forward<From>(from)), task_(task) {}
 
   typename Asio::Slot get_cancellation_slot() const noexcept {
     const typename Asio::Slot own = Handler::get_cancellation_slot();
     return task_ != nullptr && own.is_connected() ? task_->operation_slot() : own;
   }
 
+  // Flattened, or GCC no longer inlines Asio's loop as it does without the adapter.
   template <typename... Results>
-  void operator()(Results&&... results) {
-    if (task_ != nullptr) [[unlikely]] {
-      if (!task_->resume()) {
-        park_with<std::decay_t<Results>...>(std::forward<Results>(results)...);
-        return;
-      }
-      if (task_->awaits_channel()) {
-        end_channel_call(results...);
-      }
+  [[gnu::flatten]] void operator()(Results&&... results) {
+    if (task_ == nullptr || passes_gate<Results...>(results...)) [[likely]] {
+      Handler::operator()(std::forward<Results>(results)...);
     }
-    Handler::operator()(std::forward<Results>(results)...);
   }
 
  private:
+  // If it does not, the results are parked with it.
+  template <typename... Results>
+  [[gnu::cold, gnu::noinline]] bool passes_gate(Results&... results) {
+    if (!task_->resume()) {
+      park_with<std::decay_t<Results>...>(std::forward<Results>(results)...);
+      return false;
+    }
+    if (task_->awaits_channel()) {
+      end_channel_call(results...);
+    }
+    return true;
+  }
+
   template <typename... Results>
   [[gnu::cold]] void park_with(Results... results) {
     const auto executor = this->get_executor();
@@ -91,32 +99,54 @@ class GatedHandler : public Handler {
   AsioTask<Asio>* task_;
 };
 
-// `Start` is an initiation function, or a reference to a deferred operation.
+template <typename Asio, typename Start, typename Handler, typename... Arguments>
+[[gnu::cold, gnu::noinline]] void start_followed(AsioTask<Asio>& task, Start&& start,
+                                                 Handler handler, Arguments&&... arguments) {
+  const typename AsioTask<Asio>::Initiation initiation(task, handler.get_cancellation_slot());
+  (read_payload(task.outgoing(), arguments), ...);
+  std::forward<Start>(start)(GatedHandler<Asio, Handler>(std::move(handler), &task),
+                             std::forward<Arguments>(arguments)...);
+}
+
+// `Start` is a reference to a deferred operation.
 template <typename Asio, typename Start>
 struct Gated {
-  template <typename Handler, typename... Arguments>
-  void operator()(Handler&& handler, Arguments&&... arguments) {
-    AsioTask<Asio>* task = AsioTask<Asio>::running_with(handler.entry_point());
-    std::optional<typename AsioTask<Asio>::Initiation> initiation;
-    if (task != nullptr) [[unlikely]] {
-      initiation.emplace(*task, handler.get_cancellation_slot());
-      (read_payload(task->outgoing(), arguments), ...);
+  template <typename Handler>
+  void operator()(Handler&& handler) {
+    if (auto* task = AsioTask<Asio>::running_with(handler.entry_point())) [[unlikely]] {
+      start_followed(*task, std::forward<Start>(start), std::forward<Handler>(handler));
+    } else {
+      std::forward<Start>(start)(
+          GatedHandler<Asio, Handler>(std::forward<Handler>(handler), nullptr));
     }
-    std::forward<Start>(start)(GatedHandler<Asio, Handler>(std::forward<Handler>(handler), task),
-                               std::forward<Arguments>(arguments)...);
   }
 
   Start start;
 };
 
-// What use_awaitable makes of a completion signature: Asio's own result, with the start gated.
+// What use_awaitable makes of a completion signature. This is Asio's own coroutine, except that it
+// makes the gated handler at once, which saves moving and destroying another.
 template <typename Asio, typename Original>
 struct GatedResult : Original {
   template <typename Start, typename Token, typename... Arguments>
-  static typename Original::return_type initiate(Start&& start, Token&& token,
-                                                 Arguments&&... arguments) {
-    return Original::initiate(Gated<Asio, std::decay_t<Start>>{std::forward<Start>(start)},
-                              std::forward<Token>(token), std::forward<Arguments>(arguments)...);
+  static typename Original::return_type initiate(Start start, Token /*token*/,
+                                                 Arguments... arguments) {
+    co_await [&](auto* frame) { return begin(frame->detach_thread(), start, arguments...); };
+    __builtin_unreachable();  // the handler pops this frame
+  }
+
+ private:
+  using Handler = typename Original::handler_type;
+
+  // Asio knows such a function by its result type.
+  template <typename Thread, typename Start, typename... Arguments>
+  static Handler* begin(Thread* thread, Start& start, Arguments&... arguments) {
+    if (auto* task = AsioTask<Asio>::running_with(thread->entry_point())) [[unlikely]] {
+      start_followed(*task, std::move(start), Handler(thread), std::move(arguments)...);
+    } else {
+      std::move(start)(GatedHandler<Asio, Handler>(thread, nullptr), std::move(arguments)...);
+    }
+    return nullptr;
   }
 };
 

@@ -54,8 +54,9 @@ class AsioPromise : public Asio::template Frame<T, Executor> {
   using Frame = typename Asio::template Frame<T, Executor>;
 
   template <typename Awaited>
-  auto await_transform(Awaited&& awaited, const char* file = __builtin_FILE(),
-                       std::uint32_t line = __builtin_LINE()) {
+  [[gnu::always_inline]] auto await_transform(Awaited&& awaited,
+                                              const char* file = __builtin_FILE(),
+                                              std::uint32_t line = __builtin_LINE()) {
     if (Task::running != nullptr) [[unlikely]] {
       note_await(file, line);
     }
@@ -64,7 +65,7 @@ class AsioPromise : public Asio::template Frame<T, Executor> {
 
  protected:
   template <typename Awaited>
-  auto adapt(Awaited&& awaited) {
+  [[gnu::always_inline]] auto adapt(Awaited&& awaited) {
     using Awaiter = decltype(Frame::await_transform(std::forward<Awaited>(awaited)));
     if constexpr (std::is_same_v<Awaiter, std::decay_t<Awaited>>) {
       return CalleeAwaiter<Awaiter, Frame>{Frame::await_transform(std::forward<Awaited>(awaited))};
@@ -78,7 +79,7 @@ class AsioPromise : public Asio::template Frame<T, Executor> {
   }
 
  private:
-  [[gnu::cold]] void note_await(const char* file, std::uint32_t line) {
+  [[gnu::cold, gnu::noinline]] void note_await(const char* file, std::uint32_t line) {
     if (Task* task = AsioTask<Asio>::running_with(this->attached_thread_->entry_point())) {
       const auto* header = static_cast<const FrameHeader*>(this->coro_.address());
       task->note_await(this->caller_,
