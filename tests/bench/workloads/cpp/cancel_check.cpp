@@ -101,19 +101,24 @@ std::size_t require_total(const Lines& lines, std::uint64_t expected) {
   return yields;
 }
 
-void drop_at(std::size_t boundary, const Lines& lines) {
+void drop_at(std::size_t boundary, bool when_ready, const Lines& lines) {
   auto task = total<std::type_identity_t>(lines);
   task.start();
   for (std::size_t reached = 1; reached < boundary; ++reached) {
     turn();
+  }
+  if (when_ready) {
+    waiting = nullptr;  // a turn, up to where it would resume
   }
 }
 
 void check_by_hand(const Lines& lines, std::uint64_t expected) {
   const std::size_t yields = require_total(lines, expected);
   for (std::size_t boundary = 1; boundary <= yields; ++boundary) {
-    drop_at(boundary, lines);
-    require_total(lines, expected);
+    for (const bool when_ready : {false, true}) {
+      drop_at(boundary, when_ready, lines);
+      require_total(lines, expected);
+    }
   }
 }
 

@@ -72,7 +72,7 @@ void assert_cancel_safe(Turn turn, Factory factory, const Expected& expected,
                         const Options& options = {}, detail::Await site = detail::here()) {
   const detail::Comparer<Expected> compare{expected};
   const auto run = [&](const std::shared_ptr<detail::Trial>& trial) {
-    detail::CoroTrial(*trial, factory, compare).run(std::ref(turn));
+    detail::CoroTrial(*trial, factory, compare).run(turn);
   };
   detail::CancelCheck(run, detail::describe(expected), options, site).run();
 }

@@ -42,7 +42,8 @@ class CancelCheck {
     }
     const auto whole = try_call({});
     require_expected(*whole, "the call, with nothing cancelled,");
-    for (std::size_t boundary = 1; boundary <= whole->boundaries().size(); ++boundary) {
+    // Both, even for what looks like a yield: a scheduler may hand something over as it resumes.
+    for (std::size_t boundary = 1; boundary <= whole->places().size(); ++boundary) {
       check_cut({boundary, false}, *whole);
       check_cut({boundary, true}, *whole);
     }
@@ -51,6 +52,17 @@ class CancelCheck {
  private:
   std::shared_ptr<Trial> try_call(Trial::Cut cut) const {
     return complete(std::make_shared<Trial>(kCallUnderTest, site_, options_, cut));
+  }
+
+  std::shared_ptr<Trial> try_fresh_call() const {
+    auto fresh = try_call({.needs_places = false});
+    if (fresh->is_unseen() && fresh->ending() == Trial::Ending::hung) {
+      // It has failed either way. Another shows where it waits.
+      if (auto seen = try_call({}); seen->ending() == Trial::Ending::hung) {
+        return seen;
+      }
+    }
+    return fresh;
   }
 
   std::shared_ptr<Trial> complete(std::shared_ptr<Trial> trial) const {
@@ -64,16 +76,15 @@ class CancelCheck {
   void check_cut(Trial::Cut cut, const Trial& whole) const {
     const auto cancelled = try_call(cut);
     const auto story = [&] {
-      const Trial& seen = cancelled->boundaries().size() >= cut.boundary ? *cancelled : whole;
+      const Await place = cancelled->place_of_cut().value_or(whole.places()[cut.boundary - 1]);
       return "after a cancel at boundary " + std::to_string(cut.boundary) + " of " +
-             std::to_string(whole.boundaries().size()) + " (" +
-             describe_place(seen.boundaries()[cut.boundary - 1]) + "), " +
+             std::to_string(whole.places().size()) + " (" + describe_place(place) + "), " +
              (cut.ready ? "when it was ready to resume," : "while it was pending,");
     };
     if (cancelled->ending() != Trial::Ending::cancelled && !gave_expected(*cancelled)) {
       fail(*cancelled, story() + " the cancelled call");
     }
-    if (const auto fresh = try_call({}); !gave_expected(*fresh)) {
+    if (const auto fresh = try_fresh_call(); !gave_expected(*fresh)) {
       fail(*fresh, story() + " a fresh call");
     }
   }
@@ -93,7 +104,10 @@ class CancelCheck {
       throw NotCancelSafe(subject + " returned " + trial.result().text + ", not " + expected_);
     }
     if (trial.ending() == Trial::Ending::hung) {
-      const Await& last = trial.boundaries().empty() ? site_ : trial.boundaries().back();
+      if (trial.is_unseen()) {
+        throw NotCancelSafe(subject + " did not end");
+      }
+      const Await& last = trial.places().empty() ? site_ : trial.places().back();
       throw NotCancelSafe(subject + " did not end, and waits at " + describe_place(last));
     }
     throw NotCancelSafe(subject + " threw " + trial.result().text);

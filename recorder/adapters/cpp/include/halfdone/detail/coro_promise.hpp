@@ -70,6 +70,28 @@ class Awaiting {
   decltype(awaiter_of(std::declval<Awaitable>())) awaiter_;
 };
 
+// Its own awaiter, which transfers to no other coroutine.
+template <typename Awaitable, typename Promise>
+concept PlainAwaiter = std::is_reference_v<Awaitable> && !requires(Awaitable awaitable) {
+  std::forward<Awaitable>(awaitable).operator co_await();
+} && !requires(Awaitable awaitable) {
+  operator co_await(std::forward<Awaitable>(awaitable));
+} && requires(Awaitable awaiter, std::coroutine_handle<Promise> caller) {
+  requires !std::is_convertible_v<decltype(awaiter.await_suspend(caller)), std::coroutine_handle<>>;
+};
+
+// Awaiting for one of those, with less to store in the frame at each await.
+template <typename Promise, typename Awaiter>
+struct Forwarding {
+  bool await_ready() { return awaiter.await_ready(); }
+  auto await_suspend(std::coroutine_handle<> caller) {
+    return awaiter.await_suspend(std::coroutine_handle<Promise>::from_address(caller.address()));
+  }
+  decltype(auto) await_resume() { return awaiter.await_resume(); }
+
+  Awaiter& awaiter;
+};
+
 // A coroutine that starts at once would do so unseen, so it suspends and resumes itself.
 template <typename Promise, typename Awaitable>
 class Starting : public Awaiting<Promise, Awaitable> {
@@ -144,7 +166,12 @@ class Traced : public Promise {
         return std::forward<Awaited>(awaited);
       }
     };
-    return detail::Awaiting<Promise, decltype(make())>(make, frame_.get());
+    if constexpr (detail::PlainAwaiter<decltype(make()), Promise>) {
+      auto&& awaiter = make();
+      return detail::Forwarding<Promise, std::remove_reference_t<decltype(awaiter)>>{awaiter};
+    } else {
+      return detail::Awaiting<Promise, decltype(make())>(make, frame_.get());
+    }
   }
 
   template <typename Yielded>
@@ -171,14 +198,14 @@ class Traced : public Promise {
     return *std::coroutine_handle<Traced>::from_address(address).promise().frame_;
   }
 
-  [[gnu::cold]] void follow() {
-    frame_ = std::make_shared<detail::CoroFrame>(
+  [[gnu::cold, gnu::noinline]] void follow() {
+    frame_ = detail::CoroFrame::make(
         std::coroutine_handle<Traced>::from_promise(*this).address(),
         detail::FrameHeader{[](void* address) { frame_at(address).resume(); },
                             [](void* address) { frame_at(address).destroy(); }});
   }
 
-  std::shared_ptr<detail::CoroFrame> frame_;
+  std::unique_ptr<detail::CoroFrame, detail::CoroFrame::Release> frame_;
 };
 
 }  // namespace halfdone

@@ -74,13 +74,25 @@ class CoroTask final : public Task {
   struct Transfer {
     static thread_local Transfer latest;
 
-    const void* callee = nullptr;
+    // Apart, since a plain pointer is cheap to clear after each step.
+    static inline thread_local const void* latest_callee = nullptr;
+
+    static void note(const void* callee, const void* caller, std::weak_ptr<CoroTask> task) {
+      latest_callee = callee;
+      latest = {caller, std::move(task)};
+    }
+
     const void* caller = nullptr;
     std::weak_ptr<CoroTask> task = {};
   };
 
-  // Returns false if the step is not to be taken now. `retry` is then called if it was parked.
-  bool may_step(const std::function<void()>& retry) {
+  // The task of the check that runs on this thread, which keeps it alive.
+  static inline thread_local CoroTask* under_test = nullptr;
+
+  // Returns false if the step is not to be taken now. If it was parked, what `make_retry` returns
+  // is called later.
+  template <typename MakeRetry>
+  bool may_step(MakeRetry make_retry) {
     Permit permit = ask_to_step();
     while (permit == Permit::parked && ParkedSteps::of_this_thread == nullptr) {
       ParkedSteps here;  // with no scheduler to go back to, the thread waits with it
@@ -89,7 +101,7 @@ class CoroTask final : public Task {
       permit = ask_to_step();
     }
     if (permit == Permit::parked) {
-      ParkedSteps::of_this_thread->add(retry);
+      ParkedSteps::of_this_thread->add(make_retry());
     }
     return permit == Permit::granted;
   }
@@ -101,6 +113,23 @@ class CoroTask final : public Task {
     const auto close = [](CoroTask* task) { task->close_step(); };
     const std::unique_ptr<CoroTask, decltype(close)> closer(this, close);
     step();
+  }
+
+  bool is_quiet() const { return this == under_test && may_step_quietly(); }
+
+  template <typename Step>
+  void take_quiet_step(Step step) {
+    try {
+      if (step_quietly(step, home_)) [[likely]] {
+        Transfer::latest_callee = nullptr;
+        return;
+      }
+    } catch (...) {
+      supervisor()->end_quiet();
+      close_step();
+      throw;
+    }
+    close_step();
   }
 
   // Its first frame is destroyed before it has finished.
@@ -134,7 +163,7 @@ class CoroTask final : public Task {
   }
 
   void close_step() {
-    Transfer::latest = {};
+    Transfer::latest_callee = nullptr;
     if (is_abandoned_) {
       end(TaskOutcome::cancelled);
     } else if (!has_ended()) {
@@ -143,6 +172,7 @@ class CoroTask final : public Task {
   }
 
   std::function<void()> cancel_;
+  const pthread_t home_ = pthread_self();
   bool is_abandoned_ = false;
   std::stop_callback<NoteCancel> on_stop_;
 };
@@ -157,20 +187,22 @@ class CoroFrame : public std::enable_shared_from_this<CoroFrame> {
         own_(std::exchange(*static_cast<FrameHeader*>(address), detours)),
         cancellation_(std::exchange(next_cancellation, {})) {}
 
+  // Out of line, a promise's share of it costs an unfollowed coroutine no registers.
+  struct Release {
+    [[gnu::noinline]] void operator()(CoroFrame* frame) const { frame->promises_share_.reset(); }
+  };
+
+  static std::unique_ptr<CoroFrame, Release> make(void* address, FrameHeader detours) {
+    const auto frame = std::make_shared<CoroFrame>(address, detours);
+    frame->promises_share_ = frame;
+    return std::unique_ptr<CoroFrame, Release>(frame.get());
+  }
+
   void resume() {
-    const auto self = shared_from_this();  // the frame may be gone by the end of the step
-    if (!task_) {
-      join_task();
-    }
-    const auto retry = [frame = weak_from_this(), resumptions = resumptions_] {
-      if (const auto alive = frame.lock(); alive && alive->resumptions_ == resumptions) {
-        alive->resume();
-      }
-    };
-    if (task_->is_stepping_here()) {
-      run();
-    } else if (task_->may_step(retry)) {
-      task_->take_step([this] { run(); });
+    if (task_ && task_->is_quiet()) {
+      task_->take_quiet_step([this] { own_.resume(address_); });
+    } else {
+      resume_aloud();
     }
   }
 
@@ -184,16 +216,18 @@ class CoroFrame : public std::enable_shared_from_this<CoroFrame> {
   }
 
   void note_await(const char* file, std::uint32_t line) {
-    task_->note_await(caller_, {reinterpret_cast<const void*>(own_.resume), file, line, address_});
+    if (!has_awaited_ || !task_->move_await(address_, file, line)) {
+      push_await(file, line);
+    }
   }
 
   void note_transfer(std::coroutine_handle<> to) const {
-    CoroTask::Transfer::latest = {to.address(), address_, task_};
+    CoroTask::Transfer::note(to.address(), address_, task_);
   }
 
   void note_exception() { has_failed_ = true; }
 
-  void finish() {
+  [[gnu::noinline]] void finish() {
     if (is_first_ && has_failed_) {
       task_->end_with_error();
     } else if (is_first_) {
@@ -202,6 +236,30 @@ class CoroFrame : public std::enable_shared_from_this<CoroFrame> {
   }
 
  private:
+  [[gnu::noinline]] void resume_aloud() {
+    const auto self = shared_from_this();  // the frame may be gone by the end of the step
+    if (!task_) {
+      join_task();
+    }
+    const auto make_retry = [this] {
+      return [frame = weak_from_this(), resumptions = resumptions_] {
+        if (const auto alive = frame.lock(); alive && alive->resumptions_ == resumptions) {
+          alive->resume();
+        }
+      };
+    };
+    if (task_->is_stepping_here()) {
+      run();
+    } else if (task_->may_step(make_retry)) {
+      task_->take_step([this] { run(); });
+    }
+  }
+
+  [[gnu::noinline]] void push_await(const char* file, std::uint32_t line) {
+    has_awaited_ = true;  // until now, an await at this address was of an earlier frame
+    task_->note_await(caller_, {reinterpret_cast<const void*>(own_.resume), file, line, address_});
+  }
+
   void run() {
     ++resumptions_;
     own_.resume(address_);
@@ -209,8 +267,8 @@ class CoroFrame : public std::enable_shared_from_this<CoroFrame> {
 
   void join_task() {
     const CoroTask::Transfer transfer = std::exchange(CoroTask::Transfer::latest, {});
-    const std::shared_ptr<CoroTask> callers =
-        transfer.callee == address_ ? transfer.task.lock() : nullptr;
+    const void* callee = std::exchange(CoroTask::Transfer::latest_callee, nullptr);
+    const std::shared_ptr<CoroTask> callers = callee == address_ ? transfer.task.lock() : nullptr;
     if (callers && !cancellation_.cancel) {
       task_ = callers;
       caller_ = transfer.caller;
@@ -224,12 +282,14 @@ class CoroFrame : public std::enable_shared_from_this<CoroFrame> {
     is_first_ = true;
   }
 
+  std::shared_ptr<CoroFrame> promises_share_;
   void* address_;
   FrameHeader own_;
   Cancellation cancellation_;
   std::shared_ptr<CoroTask> task_;
   const void* caller_ = nullptr;
   std::size_t resumptions_ = 0;
+  bool has_awaited_ = false;
   bool is_first_ = false;
   bool has_failed_ = false;
 };

@@ -1,7 +1,9 @@
 // Runs a trial on coroutines that have a scheduler of the user's, or none.
 #pragma once
 
+#include <algorithm>
 #include <coroutine>
+#include <ctime>
 #include <exception>
 #include <functional>
 #include <memory>
@@ -54,6 +56,30 @@ concept TracedFactory =
     IsSpecialisationOf<typename std::coroutine_traits<CoroutineOf<Factory>>::promise_type,
                        Traced>::value;
 
+// Reading the clock costs more than a quick turn, so it is read seldom while turns are quick.
+class TurnTimer {
+ public:
+  // How many turns to take before asking again, or none if the trial is overdue.
+  int next_turns(const Trial& trial) {
+    timespec now{};
+    clock_gettime(CLOCK_MONOTONIC_COARSE, &now);
+    const timespec last = std::exchange(last_, now);
+    if (turns_ == 0 || (now.tv_nsec == last.tv_nsec && now.tv_sec == last.tv_sec)) {
+      turns_ = std::clamp(turns_ * kGrowth, 1, kMostTurns);
+    } else {
+      turns_ = trial.is_overdue() ? 0 : 1;
+    }
+    return turns_;
+  }
+
+ private:
+  static constexpr int kGrowth = 8;
+  static constexpr int kMostTurns = 64;
+
+  timespec last_{};
+  int turns_ = 0;
+};
+
 // Either run with a scheduler's turns, or awaited by a coroutine.
 class CoroTrial {
  public:
@@ -63,6 +89,7 @@ class CoroTrial {
         stops_(kTakesStopToken<Factory>),
         make_caller_([this, &factory, &judge] { return make_calls(factory, judge); }),
         task_(std::make_shared<CoroTask>(trial.origin(whole), Cancellation{})) {
+    trial.go_unseen_if_possible();
     trial.follow(*task_, [this] { cancel(); });
   }
   CoroTrial(const CoroTrial&) = delete;
@@ -77,10 +104,19 @@ class CoroTrial {
     task_->has_ended() ? destroy() : task_->abandon(destroy);
   }
 
-  void run(const std::function<bool()>& turn) {
-    start();
-    while (!trial_.is_over() && !trial_.is_overdue() && (turn() || trial_.let_wait_end())) {
+  template <typename Turn>
+  void run(Turn& turn) {
+    const auto restore = [outer = std::exchange(CoroTask::under_test, task_.get())](CoroTrial*) {
+      CoroTask::under_test = outer;
+    };
+    const std::unique_ptr<CoroTrial, decltype(restore)> restorer(this, restore);
+    if (trial_.is_unseen()) {
+      caller_ = make_caller_().handle;
+      caller_.resume();
+    } else {
+      start();
     }
+    take_turns(trial_, turn);
     if (!trial_.is_over()) {
       trial_.abandon();
       for (int turns = 0; turns < Trial::kTurnsToUnwind && !task_->has_ended() && turn(); ++turns) {
@@ -104,10 +140,24 @@ class CoroTrial {
     std::coroutine_handle<> next;
   };
 
+  template <typename Turn>
+  static void take_turns(Trial& trial, Turn& turn) {
+    TurnTimer timer;
+    while (int turns = timer.next_turns(trial)) {
+      do {
+        if (trial.is_over() || !(turn() || trial.let_wait_end())) {
+          return;
+        }
+      } while (--turns > 0);
+    }
+  }
+
   template <typename Factory, typename Judge>
   Caller make_calls(Factory& factory, Judge& judge) {
     for (bool afresh = true; afresh;) {
-      source_ = std::stop_source();
+      if constexpr (kTakesStopToken<Factory>) {
+        source_ = std::stop_source();
+      }
       trial_.begin_call();
       try {
         if constexpr (std::is_void_v<AwaitedValueOf<Factory>>) {
@@ -127,19 +177,21 @@ class CoroTrial {
 
   void start() {
     const std::shared_ptr<CoroTask> task = task_;  // whoever awaits this may destroy it meanwhile
-    const auto retry = [this, parked = std::weak_ptr(task)] {
-      if (!parked.expired()) {
-        start();
-      }
+    const auto make_retry = [this] {
+      return [this, parked = std::weak_ptr(task_)] {
+        if (!parked.expired()) {
+          start();
+        }
+      };
     };
-    if (task->may_step(retry)) {
+    if (task->may_step(make_retry)) {
       task->take_step([this] { call(); });
     }
   }
 
   void call() {
     caller_ = make_caller_().handle;
-    CoroTask::Transfer::latest = {caller_.address(), nullptr, task_};
+    CoroTask::Transfer::note(caller_.address(), nullptr, task_);
     caller_.resume();
   }
 
@@ -163,7 +215,7 @@ class CoroTrial {
   bool stops_;
   std::function<Caller()> make_caller_;
   std::shared_ptr<CoroTask> task_;
-  std::stop_source source_;
+  std::stop_source source_{std::nostopstate};
   std::coroutine_handle<> caller_;
   std::coroutine_handle<> awaiting_ = std::noop_coroutine();
 };

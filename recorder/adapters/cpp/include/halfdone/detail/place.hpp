@@ -47,7 +47,12 @@ inline bool is_runtimes(std::string_view path) {
 
 inline bool is_programs(const Await& await) {
   if (await.file != nullptr) {
-    return !is_runtimes(await.file);
+    // Searching a path costs more than a step, and most awaits are in the file of the last.
+    static thread_local const char* programs_file = nullptr;
+    if (await.file != programs_file && !is_runtimes(await.file)) {
+      programs_file = await.file;
+    }
+    return await.file == programs_file;
   }
   Dl_info module{};
   return dladdr(await.code, &module) == 0 || !is_runtimes(module.dli_fname);

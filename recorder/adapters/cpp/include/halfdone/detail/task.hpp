@@ -31,6 +31,14 @@ class Supervisor {
   // `waiting` is null if the task has ended.
   virtual void step_ended(const Task* waiting, Act order) = 0;
 
+  // Takes stock of the quiet boundaries that were passed, and allows no more.
+  virtual void end_quiet() = 0;
+
+  // Steps that are under way, one inside another.
+  int depth = 0;
+  // How many more boundaries it only counts. An adapter may pass those with Task::step_quietly.
+  std::size_t quiet_boundaries = 0;
+
  protected:
   ~Supervisor() = default;
 };
@@ -83,6 +91,7 @@ class Task {
 
   // Every await stack of this task starts with this frame.
   void start_stacks_at(const Await& site) {
+    awaits_.reserve(kUsualDepth);
     awaits_.assign(1, site);
     inherited_ = 1;
   }
@@ -93,6 +102,16 @@ class Task {
       awaits_.pop_back();
     }
     awaits_.push_back(await);
+  }
+
+  // The same for a frame that made the latest await too. Returns false if it did not.
+  bool move_await(const void* frame, const char* file, std::uint32_t line) {
+    if (awaits_.empty() || awaits_.back().frame != frame) {
+      return false;
+    }
+    awaits_.back().file = file;
+    awaits_.back().line = line;
+    return true;
   }
 
   // The runtime's own frames say nothing, and are left out unless there is no other.
@@ -197,6 +216,27 @@ class Task {
   // By the runtime's own mechanism.
   virtual void cancel() = 0;
 
+  bool may_step_quietly() const { return supervisor_->quiet_boundaries != 0 && !stepping_; }
+
+  // A step of which nobody is told. Returns false if more came of it than a quiet boundary, and
+  // then leaves it open as begin_step would.
+  template <typename Step>
+  bool step_quietly(Step step, pthread_t this_thread) {
+    become_running();
+    stepping_ = true;
+    thread_ = this_thread;
+    ++supervisor_->depth;
+    step();
+    if (supervisor_->quiet_boundaries == 0) [[unlikely]] {
+      return false;
+    }
+    --supervisor_->quiet_boundaries;
+    --supervisor_->depth;
+    stepping_ = false;
+    running = outer_;
+    return true;
+  }
+
   void become_running() { outer_ = std::exchange(running, this); }
 
   void stop_running() {
@@ -211,6 +251,8 @@ class Task {
   void forget_awaits() { awaits_.resize(inherited_); }
 
  private:
+  static constexpr std::size_t kUsualDepth = 8;
+
   // Returns what is left for the supervisor to do.
   Act obey(Act order) {
     if (order == Act::go_on) {

@@ -31,7 +31,8 @@ struct Result {
 
 template <typename T>
 Result result_of(const T& value, bool is_expected) {
-  Result result{describe(value), is_expected};
+  // Only a failure's message and halfdone read the text.
+  Result result{is_expected && !probe.present ? "" : describe(value), is_expected};
   if constexpr (requires { value.has_value(); }) {
     result.is_empty = !value.has_value();
   }
@@ -43,6 +44,7 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   struct Cut {
     std::size_t boundary = 0;  // from 1, or 0 for none
     bool ready = false;
+    bool needs_places = true;  // or else an uncut call may run unseen
   };
 
   enum class Ending { hung, returned, raised, cancelled };
@@ -76,10 +78,16 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   void follow(Task& task, std::function<void()> cancel) {
     task_ = &task;
     cancel_ = std::move(cancel);
-    if (task.awaits().empty()) {
+    if (task.awaits().empty() && !is_unseen_) {
       task.start_stacks_at(site_);
     }
   }
+
+  // For an adapter that can leave a call unfollowed. With no cut and no hook, only its end matters.
+  void go_unseen_if_possible() {
+    is_unseen_ = !cut_.needs_places && !on_pending_ && !Task::are_followed();
+  }
+  bool is_unseen() const { return is_unseen_; }
 
   void begin_call() {
     if (std::exchange(has_begun_, true)) {
@@ -143,6 +151,7 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
 
   // For a call that has hung. It may yet end, when its factory and hook are gone.
   void abandon() {
+    end_quiet();
     if (!std::exchange(is_over_, true) && cancel_) {
       cancel_();
     }
@@ -151,18 +160,21 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   Ending ending() const { return ending_; }
   const Result& result() const { return result_; }
   bool is_fresh() const { return is_fresh_; }
-  const std::vector<Await>& boundaries() const { return boundaries_; }
+  // Where it waited: at every boundary if it has no cut, or else at the last.
+  const std::vector<Await>& places() const { return places_; }
+  const std::optional<Await>& place_of_cut() const { return place_of_cut_; }
   const std::exception_ptr& error() const { return error_; }
   const std::exception_ptr& hook_error() const { return hook_error_; }
 
   void before_step(Act order) override {
     repeats_ = repeats_ || order == Act::repeat;
-    if (order == Act::restart || (depth_ == 0 && std::exchange(cuts_when_ready_, false))) {
+    if (order == Act::restart || (depth == 0 && std::exchange(cuts_when_ready_, false))) {
       cut();
     }
   }
 
   void task_ending(const Task& task) override {
+    end_quiet();
     if (&task == task_) {  // with its call still open, if the program dropped it
       end_call(CallOutcome::raised, nullptr);
       finish(Ending::cancelled);
@@ -170,7 +182,8 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   }
 
   void step_began() override {
-    ++depth_;
+    end_quiet();
+    ++depth;
     owes_hook_ = false;
   }
 
@@ -181,11 +194,16 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     }
     repeats_ = repeats_ || order == Act::repeat;
     restarts_ = restarts_ || order == Act::restart;
-    if (--depth_ > 0 || !waits_at_ || is_over_) {
+    if (--depth > 0 || !waits_at_ || is_over_) {
       return;
     }
-    boundaries_.push_back(*std::exchange(waits_at_, std::nullopt));
-    const bool is_here = boundaries_.size() == cut_.boundary;
+    pass(1, *std::exchange(waits_at_, std::nullopt));
+    const bool is_here = passed_ == cut_.boundary;
+    if (is_here) {
+      place_of_cut_ = places_.back();
+    } else if (passed_ < cut_.boundary && !on_pending_ && !probe.present) {
+      quiet_boundaries = quiet_granted_ = cut_.boundary - passed_ - 1;
+    }
     if (std::exchange(restarts_, false) || (is_here && !cut_.ready)) {
       owes_hook_ = true;  // what would end the wait is not to be lost on a call that is gone
       cut();
@@ -195,7 +213,22 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
     let_go_on();
   }
 
+  void end_quiet() override {
+    const std::size_t quiet = std::exchange(quiet_granted_, 0) - std::exchange(quiet_boundaries, 0);
+    if (quiet > 0) {
+      pass(quiet, innermost_of_program(task_->awaits(), site_));
+    }
+  }
+
  private:
+  void pass(std::size_t boundaries, const Await& last) {
+    passed_ += boundaries;
+    if (cut_.boundary != 0) {
+      places_.clear();
+    }
+    places_.push_back(last);
+  }
+
   void cut() {
     if (has_begun_ && !is_over_) {
       is_cut_ = true;
@@ -238,9 +271,12 @@ class Trial final : public Supervisor, public std::enable_shared_from_this<Trial
   Task* task_ = nullptr;
   std::function<void()> cancel_;
   CallId call_ = 0;
-  int depth_ = 0;
   std::optional<Await> waits_at_;
-  std::vector<Await> boundaries_;
+  std::vector<Await> places_;
+  std::optional<Await> place_of_cut_;
+  std::size_t passed_ = 0;
+  std::size_t quiet_granted_ = 0;
+  bool is_unseen_ = false;
   bool has_begun_ = false;
   bool cuts_when_ready_ = false;
   bool owes_hook_ = false;
