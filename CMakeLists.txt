@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(halfdone VERSION 0.2.0 LANGUAGES C CXX ASM)
+project(halfdone VERSION 0.3.0 LANGUAGES C CXX ASM)
 
 include(cmake/Settings.cmake)
 

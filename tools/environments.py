@@ -1,4 +1,4 @@
-"""Pythons from conda-forge, pinned virtualenvs and builds of samples, made on first use and then kept.
+"""Pythons, virtualenvs and builds of samples, made on first use and then kept.
 
 To get one by hand: python -m tools.environments 3.12 redis==4.5.3
 """

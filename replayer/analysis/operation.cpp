@@ -112,6 +112,26 @@ Span find_whole(const Operation& operation, const Timeline& injected, const Time
   return {task->task.id, task->started(), task->ended};
 }
 
+bool closes_connection(const Operation& operation, const Timeline& injected) {
+  const auto in_cleanup = [&](EventIndex at) {
+    return at > operation.landed && at <= operation.over;
+  };
+  return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
+         std::ranges::any_of(injected.resources,
+                             [&](const auto& entry) {
+                               const ResourceLife& life = entry.second;
+                               return life.resource.type != ResourceType::file &&
+                                      in_cleanup(life.closed) &&
+                                      operation.tasks.contains(life.closer) &&
+                                      !life.movements.empty() &&
+                                      life.movements.front().at < operation.landed;
+                             }) ||
+         std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
+           return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
+                  operation.tasks.contains(call.task);
+         });
+}
+
 bool is_under_deadline(const Timeline& timeline, const Suspension& wait, EventIndex injected) {
   return std::ranges::any_of(timeline.timers, [&](const auto& entry) {
     const TimerLife& timer = entry.second;
@@ -165,26 +185,6 @@ void note_cut_calls(Operation& operation, const Timeline& injected) {
       operation.roles |= roles_of(contract->role);
     }
   }
-}
-
-bool closes_connection(const Operation& operation, const Timeline& injected) {
-  const auto in_cleanup = [&](EventIndex at) {
-    return at > operation.landed && at <= operation.over;
-  };
-  return (operation.roles & roles_of(Role::cancelClosesResource)) != 0 ||
-         std::ranges::any_of(injected.resources,
-                             [&](const auto& entry) {
-                               const ResourceLife& life = entry.second;
-                               return life.resource.type != ResourceType::file &&
-                                      in_cleanup(life.closed) &&
-                                      operation.tasks.contains(life.closer) &&
-                                      !life.movements.empty() &&
-                                      life.movements.front().at < operation.landed;
-                             }) ||
-         std::ranges::any_of(injected.calls_from(operation.landed), [&](const CallLife& call) {
-           return call.has(roles_of(Role::cancelClosesResource)) && in_cleanup(call.started) &&
-                  operation.tasks.contains(call.task);
-         });
 }
 
 std::vector<const Contract*> contracts_on_stack(const Timeline& run, StackId stack) {

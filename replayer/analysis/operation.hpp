@@ -52,6 +52,7 @@ struct Operation {
   // For a deadline in a native process.
   struct Stall {
     Nanoseconds lasted = 0;
+    TaskId reactor = 0;         // the first to do anything afterwards
     bool is_elsewhere = false;  // the deadline did not land on the task that was held
     bool was_aborted = false;   // the program cancelled that task
   };
@@ -64,7 +65,6 @@ std::optional<Operation> find_operation(const Timeline& injected, const Timeline
 
 // Once the landing is known.
 void note_cut_calls(Operation& operation, const Timeline& injected);
-bool closes_connection(const Operation& operation, const Timeline& injected);
 
 // The contracts that name a function on this stack. A native process reports few of its calls.
 std::vector<const Contract*> contracts_on_stack(const Timeline& run, StackId stack);

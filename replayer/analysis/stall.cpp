@@ -39,18 +39,20 @@ class StallReader {
     const StackId stack = operation_.anchor->stack;
     const Suspension* landing = find_landing();
     operation_.stall->is_elsewhere = landing == nullptr || landing->task != held_.task.id;
-    operation_.tasks = {held_.task.id};
+    operation_.stall->reactor = reactor_->task.id;
     operation_.began = at_;
     if (landing == nullptr) {
       return std::move(operation_);
     }
     operation_.landing = {landing};
-    operation_.tasks.insert(landing->task);
+    operation_.tasks = {landing->task, is_driven() ? held_.task.id : landing->task};
     operation_.deadline = latest_timer(landing->task);
     if (operation_.deadline == nullptr && !is_rust(stack)) {
       operation_.deadline = latest_timer(0);
     }
     operation_.began = operation_.deadline != nullptr ? operation_.deadline->set : last_round();
+    operation_.began = std::min(operation_.began, unanswered_request());
+    operation_.closes = has_closed();
     operation_.over = find_over(*run_.task(landing->task));
     operation_.whole = find_whole(baseline, position);
     return std::move(operation_);
@@ -59,6 +61,13 @@ class StallReader {
  private:
   [[nodiscard]] bool is_rust(StackId stack) const {
     return any_frame(run_, stack, [](const Frame& frame) { return frame.file.ends_with(".rs"); });
+  }
+
+  // A library's own task may do the I/O for others, as a connection's does.
+  [[nodiscard]] bool is_driven() const {
+    const StackId stack = operation_.anchor->stack;
+    return stalled_.resource != 0 && is_rust(stack) &&
+           run_.own_frame(stack)->origin != Origin::program;
   }
 
   // An inferred task has no waits of its own.
@@ -91,22 +100,26 @@ class StallReader {
     if (operation_.stall->was_aborted || (reactor_ == &held_ && is_raced(run_, held->stack))) {
       return held;
     }
-    // A library's own task may do the I/O for others, as a connection's does.
-    const bool is_driven = stalled_.resource != 0 && is_rust(held->stack) &&
-                           run_.own_frame(held->stack)->origin != Origin::program;
     if (const Suspension& wait = reactor_->suspension_by(at_);
         reactor_ != &held_ && is_raced(run_, wait.stack)) {
       return &wait;
     }
-    const TimerLife* timer = latest_timer(is_driven && reactor_ == &held_ ? 0 : reactor_->task.id);
-    if (timer != nullptr && timer->owner != held_.task.id && (is_driven || !timer->sleep) &&
+    const TimerLife* timer =
+        latest_timer(is_driven() && reactor_ == &held_ ? 0 : reactor_->task.id);
+    if (timer != nullptr && timer->owner != held_.task.id && (is_driven() || !timer->sleep) &&
         run_.task(timer->owner) != nullptr && run_.task(timer->owner)->task.inferred) {
       return wait_of(*run_.task(timer->owner), run_.stack_of_work(timer->owner, timer->set));
     }
     // C++ leaves no race on the stack. A failure that comes before the resource is next touched has
     // then only noticed the time.
     if (!is_rust(held->stack) && stalled_.resource != 0) {
-      return wait_of(held_, held->stack, reactor_ == &held_ && !is_nameless() ? at_ : next_touch());
+      // A coroutine that has resumed is no longer waiting. Callbacks all look like one task.
+      const Stack* innermost = run_.stack(held->stack);
+      if (reactor_ == &held_ && innermost != nullptr && innermost->caller == 0 && !is_nameless()) {
+        return wait_of(held_, held->stack);
+      }
+      return is_nameless() || !goes_on_as_it_was() ? wait_of(held_, held->stack, next_touch())
+                                                   : nullptr;
     }
     return nullptr;
   }
@@ -116,6 +129,21 @@ class StallReader {
                       [](const Frame& frame) { return frame.line != 0; });
   }
 
+  // Whether the next that is done with the resource is the rest of the same transfer.
+  [[nodiscard]] bool goes_on_as_it_was() const {
+    for (EventIndex next = at_; next < run_.events().size(); ++next) {
+      const Event event = run_.events()[next];
+      if (event.subject == stalled_.resource &&
+          (event.kind == EventKind::send || event.kind == EventKind::receive ||
+           event.kind == EventKind::close)) {
+        return event.value > 0 && run_.stack_of_work(held_.task.id, next) == stalled_.stack &&
+               std::ranges::count(held_.sites, next - 1, &std::pair<EventIndex, StackId>::first) >
+                   0;
+      }
+    }
+    return false;
+  }
+
   [[nodiscard]] EventIndex next_touch() const {
     const auto found = run_.resources.find(stalled_.resource);
     if (found == run_.resources.end()) {
@@ -123,6 +151,35 @@ class StallReader {
     }
     const auto next = std::ranges::upper_bound(found->second.movements, at_, {}, &Movement::at);
     return next != found->second.movements.end() ? next->at : kNoEvent;
+  }
+
+  // A runtime drops a finished task's sockets with none of its code on the stack.
+  [[nodiscard]] bool has_closed() const {
+    const auto is_own = [&](const Movement& one) { return operation_.tasks.contains(one.task); };
+    return !run_.failures.empty() && std::ranges::any_of(run_.resources, [&](const auto& entry) {
+      const auto& [id, life] = entry;
+      return life.closed > at_ && life.closed < run_.failures.back() &&
+             (id == stalled_.resource || std::ranges::any_of(life.movements, is_own));
+    });
+  }
+
+  // The deadline may have been set only once that was sent.
+  [[nodiscard]] EventIndex unanswered_request() const {
+    const auto life = run_.resources.find(stalled_.resource);
+    if (life == run_.resources.end() || !life->second.asks()) {
+      return kNoEvent;
+    }
+    const auto& all = life->second.movements;
+    auto last = std::make_reverse_iterator(std::ranges::upper_bound(all, at_, {}, &Movement::at));
+    const bool is_reading =
+        last != all.rend() && (was_cut_ ? !last->outgoing : last->at < operation_.began);
+    last += is_reading && was_cut_ ? 1 : 0;
+    return is_reading && last != all.rend() && last->outgoing &&
+                   std::ranges::any_of(
+                       all, [&](const Movement& one) { return !one.outgoing && one.at > at_; }) &&
+                   stack_of(*last) != stalled_.stack
+               ? last->at
+               : kNoEvent;
   }
 
   // With no timer to go by, the operation began after the task last got past the same await.
@@ -211,7 +268,6 @@ std::optional<Operation> find_stalled_operation(const Timeline& injected, const 
         held != nullptr && (injection.detail & kStalls) != 0) {
       Operation operation = StallReader(injected, at, *held, was_cut).read(baseline, position);
       note_cut_calls(operation, injected);
-      operation.closes = !operation.landing.empty() && closes_connection(operation, injected);
       return operation;
     }
   }

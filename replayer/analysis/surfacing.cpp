@@ -1,9 +1,7 @@
 #include "replayer/analysis/surfacing.hpp"
 
-#include <filesystem>
-#include <fstream>
-
 #include "recorder/symbols/native_frames.hpp"
+#include "replayer/analysis/statement.hpp"
 
 namespace halfdone {
 namespace {
@@ -16,54 +14,66 @@ std::string lower_case(std::string_view text) {
   return lower;
 }
 
-// Exploring runs the program, so its source is most likely here.
-std::string source_of(const Frame* frame) {
-  std::string line;
-  std::ifstream file;
-  if (frame != nullptr && std::filesystem::is_regular_file(frame->file)) {
-    file.open(frame->file);
-  }
-  for (std::uint32_t number = 0; file && number < frame->line; ++number) {
-    std::getline(file, line);
-  }
-  return line;
-}
-
 bool names_timeout(std::string_view message) {
   return holds_any(message, {"Elapsed(", "deadline has elapsed", "TimedOut"});
 }
 
-// What the program did between the landing and an event.
-struct Meanwhile {
-  bool has_worked = false;
-  Nanoseconds waited = 0;
+bool speaks_of_giving_up(std::string_view text) {
+  return holds_any(lower_case(text), {"timeout", "timed out", "timed_out", "elapsed", "deadline",
+                                      "canceled", "cancelled", "aborted"});
+}
 
-  Meanwhile(const Timeline& run, EventIndex landed, EventIndex until) {
-    Nanoseconds first = 0;
-    for (EventIndex at = landed; at < std::min<EventIndex>(until, run.events().size()); ++at) {
-      const Event event = run.events()[at];
-      const auto resource = run.resources.find(event.subject);
-      has_worked =
-          has_worked || event.kind == EventKind::timerSet ||
-          (resource != run.resources.end() && is_transfer(event, resource->second.resource.type));
-      if (event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC) {
-        first = first != 0 ? first : event.value;
-        waited = event.value - first;
-      }
+// By the program's clock.
+Nanoseconds time_between(const Timeline& run, EventIndex from, EventIndex until) {
+  Nanoseconds first = 0;
+  Nanoseconds last = 0;
+  for (EventIndex at = from; at < std::min<EventIndex>(until, run.events().size()); ++at) {
+    if (const Event event = run.events()[at];
+        event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC) {
+      first = first != 0 ? first : event.value;
+      last = event.value;
     }
   }
-};
+  return last - first;
+}
 
-// Whether it is in a function that the cancelled await was in, and not before that await.
-bool is_at_landing(const Frame* failed, const Operation& operation, const Timeline& run) {
-  if (failed == nullptr || failed->origin != Origin::program || failed->line == 0 ||
-      operation.landing.empty()) {
-    return true;
-  }
-  return std::ranges::any_of(run.frames(operation.landing.front()->stack), [&](const Frame& frame) {
-    return frame.function == failed->function &&
-           (frame.line <= failed->line || !frame.file.ends_with(".rs"));
+// Whether the task that gave up has since set another timer, or read anything.
+bool has_gone_on(const Operation& operation, const Timeline& run, EventIndex until) {
+  const auto counts = [&](TaskId task, EventIndex at) {
+    return at > operation.landed && at < until &&
+           (operation.tasks.contains(task) ||
+            (operation.stall && task == operation.stall->reactor));
+  };
+  return std::ranges::any_of(
+             run.timers,
+             [&](const auto& timer) { return counts(timer.second.owner, timer.second.set); }) ||
+         std::ranges::any_of(run.resources, [&](const auto& resource) {
+           return std::ranges::any_of(resource.second.movements, [&](const Movement& movement) {
+             return !movement.outgoing && counts(movement.task, movement.at);
+           });
+         });
+}
+
+// The program's own, outermost first.
+std::vector<Frame> own_frames(const Timeline& run, StackId stack) {
+  std::vector<Frame> frames = run.frames(stack);
+  std::erase_if(frames, [](const Frame& frame) {
+    return frame.origin != Origin::program || frame.line == 0;
   });
+  std::ranges::reverse(frames);
+  return frames;
+}
+
+// Whether a failure is raised by the statement that timed out, or by one that looks at its result.
+// Nothing if they are in different tasks, or the source is not here.
+std::optional<bool> is_about_result(const std::vector<Frame>& failed,
+                                    const std::vector<Frame>& waited) {
+  const auto [mine, theirs] = std::ranges::mismatch(failed, waited);
+  if (mine == failed.end() || theirs == waited.end() || mine->function != theirs->function) {
+    return mine != failed.begin() ? std::optional(true) : std::nullopt;
+  }
+  const SourceText source(theirs->file);
+  return !source.has(theirs->line) || source.follows_from(mine->line, theirs->line);
 }
 
 }  // namespace
@@ -76,7 +86,7 @@ bool is_surfacing(const Outcome& outcome, const Operation& operation, const Time
   // A timeout that comes a good while later is another, and may be what the harm looks like.
   const auto is_soon = [&](EventIndex at) {
     return !operation.stall ||
-           Meanwhile(run, operation.landed, at).waited <= operation.stall->lasted / 2;
+           time_between(run, operation.landed, at) <= operation.stall->lasted / 2;
   };
   // A peer in the same process may be the first to complain.
   if (operation.stall && std::ranges::any_of(run.failures, [&](EventIndex at) {
@@ -84,7 +94,7 @@ bool is_surfacing(const Outcome& outcome, const Operation& operation, const Time
       })) {
     return true;
   }
-  const bool at_once = !Meanwhile(run, operation.landed, outcome.at).has_worked;
+  const bool at_once = !has_gone_on(operation, run, outcome.at);
   if (outcome.at == kNoEvent) {
     return at_once && run.process().ending.how == Ending::How::exited;
   }
@@ -92,21 +102,33 @@ bool is_surfacing(const Outcome& outcome, const Operation& operation, const Time
   if (holds_any(failure.data, {"AddressSanitizer", "JoinError::Cancelled"})) {
     return !holds_any(failure.data, {"AddressSanitizer"});
   }
-  const Frame* frame = run.own_frame(failure.value);
-  const std::string message = lower_case(failure.data);
-  const std::string source = lower_case(source_of(frame));
-  const auto speaks_of_it = [](std::string_view text) {
-    return holds_any(text, {"timeout", "timed out", "timed_out", "elapsed", "deadline", "canceled",
-                            "cancelled", "aborted"});
-  };
-  if (holds_any(message + source, {"assert", "expect_", "check(", "require("}) ||
-      (message.starts_with("a test failure") && !holds_any(message, {"exception", ": failed"}))) {
-    const std::string_view tested = std::string_view(source).substr(0, source.find('"'));
-    return at_once && operation.stall &&
-           (speaks_of_it(tested) || holds_any(tested, {".is_ok()", ".index()"}));
+  const std::vector<Frame> failed = own_frames(run, failure.value);
+  const std::string statement =
+      failed.empty() ? "" : SourceText(failed.back().file).statement_at(failed.back().line);
+  // Its message is what the author feared, and no error that was passed on.
+  const bool is_assertion = holds_any(lower_case(failure.data), {"assertion", "test failure"})
+                                ? !holds_any(failure.data, {"exception", "failure: Failed"})
+                                : statement.find("assert") != std::string::npos;
+  if (!is_assertion && speaks_of_giving_up(failure.data) && !leak_was_met && is_soon(outcome.at)) {
+    return true;
   }
-  return (speaks_of_it(message) && !leak_was_met && is_soon(outcome.at)) ||
-         (operation.stall && at_once && is_at_landing(frame, operation, run));
+  if (operation.stall && holds_any(statement, {".elapsed()"})) {
+    return true;  // it has only measured the delay
+  }
+  if (!operation.stall || operation.landing.empty() || !at_once) {
+    return false;
+  }
+  const std::vector<Frame> waited = own_frames(run, operation.landing.front()->stack);
+  // With no adapter, only Rust's stacks have the line of an await.
+  if (waited.empty() || failed.empty() ||
+      (run.task(operation.landing.front()->task)->task.inferred &&
+       !waited.back().file.ends_with(".rs"))) {
+    return !leak_was_met;
+  }
+  return is_about_result(failed, waited)
+      .value_or(!operation.stall->was_aborted &&
+                (!is_assertion || speaks_of_giving_up(statement) ||
+                 holds_any(statement, {"is_ok", "Ok(", "Some(", "index()"})));
 }
 
 bool is_about_closing(const Outcome& outcome) {

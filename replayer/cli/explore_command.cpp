@@ -124,6 +124,11 @@ Explored explore(const RecordedRun& baseline, Launch launch, const Options& opti
   if (!explorer.timelines().empty()) {
     require_matches(baseline.run.survey.contracts, explorer.timelines());
   }
+  if (explorer.planned() == 0 && options.operations.empty() &&
+      std::ranges::any_of(baseline.processes,
+                          [](const auto& one) { return one.second.process.native; })) {
+    return nothing(std::string(kNoDeadline));
+  }
   if (explorer.planned() == 0) {
     return nothing(options.operations.empty() || explorer.timelines().empty()
                        ? "nothing to inject: the command ran no task that waits"

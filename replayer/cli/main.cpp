@@ -160,6 +160,7 @@ Subcommand add_explore(CLI::App& top, Options& options) {
 
 Examples:
   halfdone explore -- pytest tests/test_cache.py
+  halfdone explore -- cargo test
   halfdone explore --op 'shop.cache.Client.*' -- pytest tests/test_cache.py
   halfdone explore --live -o cache.halfdone -- python program.py)");
   return {&app, explore_command, kFailed, true};

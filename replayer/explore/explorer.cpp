@@ -113,9 +113,7 @@ Explored Explorer::explore(LiveRunner& runner,
   }
   if (result_.exploration.verdicts.empty() && result_.exploration.shortfall.empty() &&
       promises_.empty()) {
-    result_.exploration.shortfall =
-        "nothing to inject: no timeout of the program's own came, however long its I/O was held; "
-        "the halfdone crate and headers can cancel without one";
+    result_.exploration.shortfall = kNoDeadline;
   }
   explain_findings(runner);
   return std::move(*this).finish();

@@ -11,6 +11,12 @@
 
 namespace halfdone {
 
+inline constexpr std::string_view kNoDeadline =
+    "nothing to inject: no timeout of the program's own came while a stream, a pipe, a sleep or a "
+    "task was held up\n  Datagrams and files are not held. Other awaits take the halfdone crate or "
+    "headers, "
+    "and\n  assert_cancel_safe there needs no timeout.";
+
 struct ExploreOptions {
   unsigned jobs = 1;
   bool exhaustive = false;

@@ -62,9 +62,13 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
               planned,
               std::move(trial),
               std::move(known->signatures),
-              std::move(known->symptoms)};
+              std::move(known->symptoms),
+              std::move(known->tests)};
   }
   known->symptoms.insert(symptom(planned, judgement));
+  if (!baseline.test().empty()) {
+    known->tests.insert(baseline.test());
+  }
   known->signatures.insert(judgement.outcome.signature);
   known->finding.shownBy.push_back(planned.injection.id);
 }
@@ -82,6 +86,13 @@ std::vector<Findings::Found> Findings::in_order() && {
       kept.push_back(std::move(found));
     } else if (earlier->finding.grade == found.finding.grade) {
       std::ranges::move(found.finding.shownBy, std::back_inserter(earlier->finding.shownBy));
+      earlier->tests.merge(found.tests);
+    }
+  }
+  for (Found& found : kept) {
+    found.tests.erase(found.baseline->test());
+    for (const std::string& test : found.tests) {
+      found.finding.circumstance += "\nand also in " + test;
     }
   }
   return kept;

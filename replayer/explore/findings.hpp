@@ -20,6 +20,7 @@ class Findings {
     Trial witness;
     std::set<std::string> signatures;  // of the outcomes that have been confirmed
     std::set<std::tuple<std::uint64_t, std::uint64_t, std::string>> symptoms;
+    std::set<std::string> tests;
   };
 
   [[nodiscard]] std::size_t size() const { return found_.size(); }

@@ -116,6 +116,16 @@ class NativePlanner {
     }
   }
 
+  // KJ does not read the clock to set a timer, and waits for each in one step.
+  [[nodiscard]] std::uint32_t blind_steps(StackId stack) const {
+    constexpr std::uint32_t kStepsOfAnyRuntime = 8;
+    const Frame* own = baseline_.own_frame(stack);
+    const bool is_kj = std::ranges::any_of(baseline_.frames(stack), [](const Frame& frame) {
+      return frame.function.starts_with("kj::") || frame.file.find("/libkj") != std::string::npos;
+    });
+    return is_kj ? 1 : own == nullptr || own->line == 0 ? kStepsOfAnyRuntime : 0;
+  }
+
   void plan_transfer(const LatentPlace& place) {
     const Movement& movement = *place.movement;
     const bool connects = movement.size == 0;
@@ -127,7 +137,6 @@ class NativePlanner {
         cuts.push_back(all[index]);
       }
     }
-    const Frame* own = baseline_.own_frame(place.stack);
     std::vector<PlannedInjection> ways = cancels_of(*place.task, movement.at);
     ways.push_back(aimed_at(*place.task, Cause::deadline, movement.at));
     for (PlannedInjection& planned : ways) {
@@ -137,7 +146,7 @@ class NativePlanner {
                                                            : Stall::Of::receive,
                                  .resource = place.resource->resource.id,
                                  .offset = place.offset + cut,
-                                 .is_blind = own == nullptr || own->line == 0};
+                                 .blind_steps = blind_steps(place.stack)};
         planned.injection.cut = planned.trigger.cut = cut;
         planned.injection.moment = cut != 0 ? Moment::partial : Moment::pending;
         planned.can_hold = !movement.outgoing;

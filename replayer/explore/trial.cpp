@@ -32,7 +32,8 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& qu
                        !question.absence.tolerated;
   LiveRunner::Result result =
       runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
-  Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run))};
+  Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run)),
+              .surely_waits = result.surely_waits};
   const RecordedProcess* target = target_in(*trial.run, trial.why_inconclusive);
   if (target == nullptr) {
     return trial;
@@ -79,7 +80,7 @@ std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
   world::Trigger delay = planned.control();
-  delay.stall.lasts = trial.judgement->stall ? trial.judgement->stall->lasted : 0;
+  delay.stall.lasts = trial.surely_waits;
   if (const auto failure = planned.injection.cause != Cause::hold
                                ? control(planned.thread, delay).failure
                                : std::nullopt) {

@@ -18,6 +18,7 @@ struct Trial {
   // none.
   bool moot = false;
   bool fails_when_split = false;
+  Nanoseconds surely_waits = 0;
 };
 
 // A run that cancels nothing.

@@ -241,7 +241,7 @@ LiveRunner::Result LiveRunner::run_once(ProcessId process, ThreadId thread,
     RecordedRun run;
     supervise(first, described, stage->memory, run);
     if (paused == 0) {
-      return {std::move(run), brief.reached, brief.stalled_for};
+      return {std::move(run), brief.reached, brief.stalled_for, brief.surely_waits};
     }
     forks.server = std::make_unique<ForkServer>(std::move(stage), paused, std::move(run));
     if (!forks.server->is_usable()) {
@@ -252,7 +252,7 @@ LiveRunner::Result LiveRunner::run_once(ProcessId process, ThreadId thread,
   Brief& brief = forks.server->brief();
   brief.trigger = trigger;
   RecordedRun run = forks.server->run(std::move(launch), described);
-  return {std::move(run), brief.reached, brief.stalled_for};
+  return {std::move(run), brief.reached, brief.stalled_for, brief.surely_waits};
 }
 
 LiveRunner::Forks& LiveRunner::forks_for(ProcessId process, ThreadId thread) {

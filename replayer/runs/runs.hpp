@@ -48,6 +48,7 @@ class LiveRunner {
     RecordedRun run;
     bool reached = false;
     Nanoseconds stalled_for = 0;
+    Nanoseconds surely_waits = 0;  // how long a control may stall
   };
 
   // A process that was launched is started alone: by its own command, unless `launch` has the

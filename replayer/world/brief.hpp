@@ -35,8 +35,9 @@ struct Stall {
   std::uint64_t offset = 0;  // how many bytes, or sleeps made there, to let pass first
   std::uint32_t passed = 0;  // how many other deadlines to let pass first
   bool ready = false;        // it is let go just as the deadline comes
-  bool is_blind = false;     // the program has no symbols, so it may react unseen
-  Nanoseconds lasts = 0;     // until the deadline, once a run has shown that
+  // Where the program may react unseen: after how many steps of the clock it is taken to have.
+  std::uint32_t blind_steps = 0;
+  Nanoseconds lasts = 0;  // until the deadline, once a run has shown that
 
   [[nodiscard]] bool needs_scout() const { return lasts == 0 && (ready || of == Of::sleep); }
 };
@@ -99,6 +100,7 @@ struct Brief {
   Patience patience;
   std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
   std::atomic<Nanoseconds> stalled_for;
+  std::atomic<Nanoseconds> surely_waits;
   std::atomic<Forking> forking;
   std::int32_t forked_pid = 0;
 

@@ -172,13 +172,15 @@ void Staller::pass_time(Nanoseconds deadline) {
     clock_.skip_to(known + kRounding);
     land();
     release();
-  } else if (silent_steps_ == kMostSilentSteps && stall_.is_blind) {
+  } else if (silent_steps_ != 0 && silent_steps_ == stall_.blind_steps && trigger_.short_by == 0 &&
+             !stall_.ready) {
     land();
   } else if (trigger_.cause != Cause::deadline || deadline - began_ > kDay ||
              silent_steps_ == kMostSilentSteps || ++steps_ > kMostSteps) {
     release();
   } else {
     ++silent_steps_;
+    first_step_ = std::min(first_step_, deadline);
     clock_.skip_to(deadline);
   }
 }
@@ -195,6 +197,9 @@ void Staller::land() {
   phase_ = Phase::landed;
   landed_ = clock_.now();
   brief_.stalled_for = landed_ - began_;
+  // Of a program that may react unseen, only the first step is sure to be short of its deadline.
+  brief_.surely_waits =
+      (stall_.blind_steps != 0 ? std::min(first_step_, landed_) : landed_) - began_;
   journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), task_,
                      landed_ - began_, kStalls, text_of(bytes_of(stalled_))});
   if (stall_.of == Stall::Of::sleep) {

@@ -77,6 +77,7 @@ class Staller {
   TaskId task_ = 0;
   Stalled stalled_;
   Nanoseconds began_ = 0;
+  Nanoseconds first_step_ = probe::kNever;
   Nanoseconds landed_ = 0;
   Nanoseconds lead_ = 0;
   unsigned silent_steps_ = 0;  // of the clock, since the program last did something

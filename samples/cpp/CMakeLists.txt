@@ -44,3 +44,7 @@ add_executable(use_after_free use_after_free.cpp)
 target_compile_options(use_after_free PRIVATE -fsanitize=address)
 target_link_options(use_after_free PRIVATE -fsanitize=address)
 target_link_libraries(use_after_free PRIVATE halfdone::coro)
+
+add_executable(unchanged_test unchanged_test.cpp)
+target_include_directories(unchanged_test SYSTEM PRIVATE "${STANDALONE_ASIO_INCLUDE_DIR}")
+target_link_libraries(unchanged_test PRIVATE CapnProto::kj-async GTest::gtest_main Threads::Threads)

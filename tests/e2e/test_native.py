@@ -5,6 +5,7 @@ import shutil
 
 import pytest
 
+from tests.support.commands import SAMPLES
 from tests.support.findings import RECORDING, explore_buggy, explore_fixed
 from tests.support.native import QUIET, RUST, cpp_case
 from tools import environments
@@ -45,3 +46,11 @@ def test_a_script_is_run_again_as_a_whole(halfdone):
         halfdone, "--", "sh", "-c", f"true && {cpp_case('Debug')} buggy && true"
     )
     assert "in the test" not in explored.stderr
+
+
+def test_kj_and_callbacks_need_no_adapter_and_google_tests_are_told_apart(halfdone):
+    program = environments.cmake_build(SAMPLES / "cpp", "cpp-samples") / "unchanged_test"
+    explore_fixed(halfdone, "--", program, "--gtest_filter=*.Fixed")
+    explored = explore_buggy(halfdone, "--", program)
+    assert sorted(re.findall(r"in the test (\S+)", explored.stderr)) == ["AsioFeed.Buggy", "KjFeed.Buggy"]
+    assert re.findall(r"^finding \d: (\S+)", explored.stderr, re.MULTILINE) == ["lost-input"] * 2

@@ -6,6 +6,7 @@
 #include "recorder/adapters/native/tripwires.hpp"
 #include "recorder/adapters/registry.hpp"
 #include "recorder/probe/busy.hpp"
+#include "recorder/probe/journal.hpp"
 #include "recorder/symbols/native_frames.hpp"
 
 namespace halfdone::native::tokio {
@@ -117,6 +118,12 @@ Word poll_notified(Word future, Word context, Word /*third*/, Word /*fourth*/, W
   return result;
 }
 
+void on_pause(Word /*function*/, Word /*clock*/) {
+  journal::notice(
+      NoticeKind::remark,
+      "a test pauses tokio's clock, and no deadline can be injected while it is paused");
+}
+
 struct Hook {
   std::string_view name;
   tripwires::Observer observer = nullptr;
@@ -135,6 +142,7 @@ constexpr Hook kHooks[] = {
     {"tokio::sync::mpsc::bounded::Semaphore::add_permit", on_item},
     {"tokio::sync::mpsc::unbounded::Semaphore::add_permit", on_item},
     {"tokio::sync::oneshot::Inner::consume_value", on_item},
+    {"tokio::time::clock::Clock::pause", on_pause},
     {"tokio::sync::notify::Notified::poll", nullptr, poll_notified}};
 
 }  // namespace

@@ -62,6 +62,56 @@ async fn clean_returns_its_timeout() -> Result<(), Box<dyn std::error::Error>> {
     Ok(())
 }
 
+async fn ask_patiently(server: &mut TcpStream, number: u8) -> Option<u8> {
+    timeout(PATIENCE, ask(server, number)).await.ok()
+}
+
+#[tokio::test]
+async fn clean_asserts_on_what_timed_out() {
+    let mut server = doubler().await;
+    assert_eq!(ask_patiently(&mut server, 1).await, Some(2));
+    let answer = ask_patiently(&mut server, 2).await;
+    let is_right = matches!(answer, Some(4));
+    assert!(is_right);
+}
+
+#[tokio::test]
+async fn clean_server_closes_an_idle_connection() {
+    let (mut client, mut server) = connection().await;
+    tokio::spawn(async move {
+        while let Ok(Ok(number)) = timeout(PATIENCE, server.read_u8()).await {
+            server.write_u8(number * 2).await.unwrap();
+        }
+    });
+    assert_eq!(ask(&mut client, 1).await, 2);
+}
+
+/// Refuses a second call while one is under way.
+async fn ask_alone(server: &mut TcpStream, busy: &mut bool) -> Result<u8, &'static str> {
+    if std::mem::replace(busy, true) {
+        return Err("busy");
+    }
+    let answer = ask(server, 1).await;
+    *busy = false;
+    Ok(answer)
+}
+
+#[tokio::test]
+async fn buggy_left_busy() {
+    let (mut server, mut busy) = (doubler().await, false);
+    let _ = timeout(PATIENCE, ask_alone(&mut server, &mut busy)).await;
+    ask_alone(&mut server, &mut busy).await.unwrap();
+}
+
+#[tokio::test]
+async fn fixed_left_busy() {
+    let (mut server, mut busy) = (doubler().await, false);
+    if timeout(PATIENCE, ask_alone(&mut server, &mut busy)).await.is_err() {
+        (server, busy) = (doubler().await, false);
+    }
+    ask_alone(&mut server, &mut busy).await.unwrap();
+}
+
 // Slow I/O fails it, but nothing is cancelled.
 #[tokio::test]
 async fn clean_only_sleeps() {
