@@ -1,6 +1,7 @@
 """Fixtures for every black-box suite."""
 
 import os
+import re
 from functools import partial
 
 import pytest
@@ -69,3 +70,11 @@ def redis():
 def postgres():
     with servers.postgres() as server:
         yield server
+
+
+def pytest_collection_modifyitems(items):
+    """The longest go first, each with a short one, since a worker takes two tests at a time."""
+    longest = [item for item in items if re.search(r"psycopg-|sqlalchemy-|as_plain", item.name)]
+    rest = [item for item in items if item not in longest]
+    pairs = [item for pair in zip(longest, rest, strict=False) for item in pair]
+    items[:] = pairs + [item for item in longest + rest if item not in pairs]

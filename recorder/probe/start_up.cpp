@@ -11,15 +11,17 @@ namespace halfdone::probe::start_up {
 namespace {
 
 // A fork would lose what these do.
-constexpr long kUnforkable[] = {SYS_connect, SYS_clone, SYS_fork,      SYS_vfork,
-                                SYS_execve,  SYS_alarm, SYS_setitimer, SYS_timer_create,
-                                SYS_flock,   SYS_shmat, SYS_setsid,    SYS_setpgid};
+constexpr long kUnforkable[] = {SYS_connect,   SYS_execve,       SYS_alarm,
+                                SYS_setitimer, SYS_timer_create, SYS_flock,
+                                SYS_shmat,     SYS_setsid,       SYS_setpgid};
 
-// It would share what these make. A library that is being loaded only tries them out.
+// It would share what these make. A library that is being loaded only tries them out, or asks a
+// child where something is.
 constexpr long kShared[] = {
-    SYS_socket,        SYS_socketpair,    SYS_pipe,           SYS_pipe2,     SYS_epoll_create,
-    SYS_epoll_create1, SYS_eventfd,       SYS_eventfd2,       SYS_signalfd,  SYS_signalfd4,
-    SYS_inotify_init,  SYS_inotify_init1, SYS_timerfd_create, SYS_pidfd_open};
+    SYS_socket,        SYS_socketpair,    SYS_pipe,           SYS_pipe2,      SYS_epoll_create,
+    SYS_epoll_create1, SYS_eventfd,       SYS_eventfd2,       SYS_signalfd,   SYS_signalfd4,
+    SYS_inotify_init,  SYS_inotify_init1, SYS_timerfd_create, SYS_pidfd_open, SYS_clone,
+    SYS_fork,          SYS_vfork};
 
 // A program makes names of these.
 constexpr long kUnique[] = {SYS_getrandom, SYS_getpid, SYS_clock_gettime};

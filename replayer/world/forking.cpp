@@ -35,7 +35,8 @@ bool can_be_forked(std::string_view scratch) {
   int unread = 0;
   sys(SYS_ioctl, 0, FIONREAD, &unread);
   const std::vector<probe::Resource*>& all = resources::all();
-  return unread == 0 && sys(SYS_getppid) == session::control().supervisor && !has_shared_memory() &&
+  return unread == 0 && threads::all().size() == 1 &&
+         sys(SYS_getppid) == session::control().supervisor && !has_shared_memory() &&
          !is_in_scratch("/proc/self/cwd", scratch) &&
          std::ranges::none_of(all, [&](const probe::Resource* one) {
            return one != nullptr &&

@@ -1,5 +1,7 @@
 """Live runs are forked at the end of Python's start-up, and must not show it."""
 
+import socket
+
 import pytest
 
 from tests.support.findings import RECORDING, explore_buggy, explore_fixed, write_files
@@ -28,10 +30,24 @@ def test_each_run_has_names_of_its_own(halfdone, python, redis, name, when):
     explore_fixed(halfdone, "--live", "--", python, "claim.py", env=redis.env)
 
 
-def test_start_up_is_not_repeated_and_its_files_are_as_it_left_them(halfdone, python):
-    slow = "import time\nend = time.process_time() + 1\nwhile time.process_time() < end: pass\n"
+def test_imports_are_not_repeated(halfdone, python, redis):
+    # A generator that a library seeds as it is imported is the one thing that shows it.
+    library = "import os, subprocess\nsubprocess.run('true')\nTOKEN = os.urandom(8).hex()\n"
+    program = CLAIMS.format(early="__import__('library').TOKEN", late=0)
+    program = program.replace("SETNX name", "SADD imports ").replace('== b":1\\r\\n"', "")
+    write_files(halfdone.cwd, {"site-packages/library.py": library, "claim.py": program})
+    env = redis.env | {"PYTHONPATH": halfdone.cwd / "site-packages"}
+    result, report = halfdone.explore("--live", "--exhaustive", "--", python, "claim.py", env=env)
+    assert report["runs"]["clean"] > 8, result
+    with socket.create_connection(("127.0.0.1", redis.port)) as connection:
+        connection.sendall(b"SCARD imports\r\n")
+        # The baseline's, one for all other runs, and what a torn request may add.
+        assert int(connection.recv(16)[1:]) <= 4
+
+
+def test_files_are_as_the_start_up_left_them(halfdone, python):
     start = """
-        import slow, tempfile
+        import tempfile
         with open("notes", "w") as notes:
             notes.write("a")
         unnamed = tempfile.TemporaryFile(buffering=0)
@@ -44,15 +60,13 @@ def test_start_up_is_not_repeated_and_its_files_are_as_it_left_them(halfdone, py
         unnamed.seek(0)
         assert (open("notes").read(), unnamed.read()) == ("ab", b"ab")
     """
-    write_files(halfdone.cwd, {"slow.py": slow, "start.py": start, "check.py": check})
+    write_files(halfdone.cwd, {"start.py": start, "check.py": check})
     program = "".join(
         path.read_text() for path in [halfdone.cwd / "start.py", BUGGY, halfdone.cwd / "check.py"]
     )
     (halfdone.cwd / "program.py").write_text(program)
-    # Started afresh, the runs would need more than twice the budget.
-    explored = explore_buggy(halfdone, "-j1", "--budget", "35s", "--", python, "program.py")
+    explored = explore_buggy(halfdone, "--", python, "program.py")
     assert "0 inconclusive" in explored.stderr
-    assert "budget" not in explored.stderr
     assert "1 finding" in explored.stderr
     halfdone("replay", RECORDING, "--finding", 1).expect(1)
 

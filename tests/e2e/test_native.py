@@ -52,5 +52,8 @@ def test_kj_and_callbacks_need_no_adapter_and_google_tests_are_told_apart(halfdo
     program = environments.cmake_build(SAMPLES / "cpp", "cpp-samples") / "unchanged_test"
     explore_fixed(halfdone, "--", program, "--gtest_filter=*.Fixed")
     explored = explore_buggy(halfdone, "--", program)
-    assert sorted(re.findall(r"in the test (\S+)", explored.stderr)) == ["AsioFeed.Buggy", "KjFeed.Buggy"]
+    assert sorted(re.findall(r"in the test (\S+)", explored.stderr)) == [
+        "AsioFeed.Buggy",
+        "KjFeed.Buggy",
+    ]
     assert re.findall(r"^finding \d: (\S+)", explored.stderr, re.MULTILINE) == ["lost-input"] * 2

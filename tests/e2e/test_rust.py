@@ -13,7 +13,7 @@ from tools import environments
 EXPECTED = {
     "unchanged": {
         "stale_reply": ("stale-reply", "server.read_u8().await.unwrap()", "reply was never read"),
-        "left_busy": ("broken-invariant", "server.read_u8().await.unwrap()", '"busy"'),
+        "left_busy": ("broken-invariant", "server.write_u8(number)", '"busy"'),
         "slow_step": ("broken-invariant", "from_millis(5)", "money was lost"),
         "blocking_job": ("broken-invariant", "match timeout(", "left: 98, right: 97"),
         "smol_read": ("lost-input", "feed.read_exact(", 'read "1" from'),

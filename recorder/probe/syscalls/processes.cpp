@@ -12,6 +12,7 @@
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
+#include "recorder/probe/start_up.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 #include "recorder/probe/watcher.hpp"
 
@@ -108,6 +109,7 @@ long start_process(const Syscall& call) {
     return child;
   }
   report.in_child();
+  start_up::runtime = nullptr;
   threads::keep_only_current();
   signals::enter_forked_child();
   forget_pid();
