@@ -38,7 +38,7 @@ const QRegularExpression& tokens_of(std::string_view path) {
       "auto bool break case catch class const constexpr continue else enum false for if int "
       "namespace nullptr return static struct switch template this throw true try typename using "
       "void while");
-  const QString suffix = QFileInfo(QString::fromUtf8(path.data(), std::ssize(path))).suffix();
+  const QString suffix = QFileInfo(QString::fromUtf8(QByteArrayView(path))).suffix();
   return suffix == "rs" ? rust : suffix.isEmpty() || suffix == "py" ? python : cpp;
 }
 

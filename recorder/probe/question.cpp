@@ -21,7 +21,8 @@ std::string ask(Asking asking, std::string_view fields) {
       return {};
     }
     std::uint32_t nobody = 0;
-    if (!posted && (posted = control.asker.compare_exchange_strong(nobody, session::process()))) {
+    if (!posted && control.asker.compare_exchange_strong(nobody, session::process())) {
+      posted = true;
       sys(SYS_futex, &control.asker, FUTEX_WAKE, 1);
     }
     const timespec pause{.tv_nsec = posted ? 100'000'000 : 100'000};

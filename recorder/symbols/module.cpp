@@ -31,9 +31,9 @@ class Ranges {
   }
 
   Dwarf_Die* find(Dwarf_Addr address) {
-    auto found = by_start_.upper_bound(address);
-    return found != by_start_.begin() && address < (--found)->second.first ? &found->second.second
-                                                                           : nullptr;
+    const auto after = by_start_.upper_bound(address);
+    auto* found = after != by_start_.begin() ? &std::prev(after)->second : nullptr;
+    return found != nullptr && address < found->first ? &found->second : nullptr;
   }
 
  private:

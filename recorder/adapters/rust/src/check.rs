@@ -8,7 +8,7 @@ use std::future::{poll_fn, Future};
 use std::pin::{pin, Pin};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, OnceLock};
-use std::task::{Poll, Wake, Waker};
+use std::task::{Context, Poll, Wake, Waker};
 use std::thread;
 use std::time::{Duration, Instant};
 
@@ -51,12 +51,13 @@ async fn check<T: PartialEq + Debug>(
     shares_thread: bool,
 ) -> Result<(), String> {
     let halfdone_cancels = probe().is_some_and(|probe| (probe.detail)() == DETAIL_CHECKS);
-    let mut checker = Checker { expected, on_pending, shares_thread, halfdone_cancels };
+    let mut checker = Checker { expected, on_pending, shares_thread, halfdone_cancels, yields: 0 };
     if halfdone_cancels {
         let mut call = async || restartable("the_call_under_test", &mut factory).await;
         return checker.attempt(&mut call, None, &"the call").await.map(drop);
     }
     let whole = checker.attempt(&mut factory, None, &"the call, with nothing cancelled,").await?;
+    checker.yields = if whole.waits { 0 } else { whole.boundaries };
     for boundary in 1..=whole.boundaries {
         // Where it only yields, it is ready as soon as it is pending.
         for ready in [false, true].into_iter().take(1 + usize::from(whole.waits)) {
@@ -107,16 +108,11 @@ struct Checker<T, H> {
     on_pending: H,
     shares_thread: bool,
     halfdone_cancels: bool,
+    /// How often a whole call suspends, if it has shown that it never waits to be woken.
+    yields: usize,
 }
 
 impl<T: PartialEq + Debug, H: AsyncFnMut()> Checker<T, H> {
-    /// The first boundary after `passed` with anything to do, for a call that only yields.
-    fn next_stop(&self, passed: usize, cut: Option<Cut>) -> usize {
-        // Only a check that shares its thread has a hook.
-        let stride = if self.shares_thread { 1 } else { POLLS_BETWEEN_LOOKS_AT_THE_CLOCK };
-        (passed + 1).next_multiple_of(stride).min(cut.map_or(usize::MAX, |cut| cut.boundary))
-    }
-
     async fn attempt(
         &mut self,
         factory: &mut impl AsyncFnMut() -> T,
@@ -128,12 +124,17 @@ impl<T: PartialEq + Debug, H: AsyncFnMut()> Checker<T, H> {
         let mut course = Course::default();
         let wakes = Wakes::default();
         let mut began = None;
+        course.boundaries = cut.map_or(self.yields, |cut| self.yields.min(cut.boundary - 1));
+        let mut early = poll_unwatched(call.as_mut(), course.boundaries);
         let result = loop {
-            let stop = self.next_stop(course.boundaries, cut);
-            let poll = wakes.poll_through_yields(call.as_mut(), &mut course.boundaries, stop);
-            if let Poll::Ready(result) = poll {
+            if early.is_some() {
+                break early.take();
+            }
+            wakes.at_once.store(false, Relaxed);
+            if let Poll::Ready(result) = poll_with(&wakes, |context| call.as_mut().poll(context)) {
                 break Some(result);
             }
+            course.boundaries += 1;
             let here = cut.filter(|cut| cut.boundary == course.boundaries);
             if here.is_some_and(|cut| !cut.ready) {
                 break None;
@@ -174,6 +175,16 @@ impl<T: PartialEq + Debug, H: AsyncFnMut()> Checker<T, H> {
     }
 }
 
+// Most polls are made here. Inlined into a future, its counter would not stay in a register.
+#[inline(never)]
+fn poll_unwatched<F: Future>(mut call: Pin<&mut F>, times: usize) -> Option<F::Output> {
+    let mut context = Context::from_waker(Waker::noop());
+    (0..times).find_map(|_| match call.as_mut().poll(&mut context) {
+        Poll::Ready(result) => Some(result),
+        Poll::Pending => None,
+    })
+}
+
 async fn yield_now() {
     let mut has_yielded = false;
     poll_fn(|context| match std::mem::replace(&mut has_yielded, true) {
@@ -191,32 +202,6 @@ async fn yield_now() {
 struct Wakes {
     at_once: AtomicBool,
     relay: OnceLock<Arc<Relay>>,
-}
-
-impl Wakes {
-    /// Polls up to boundary `stop`, or just to the next one once the call has taken a waker.
-    // Most polls are made here. Inlined into a future, its counter would not stay in a register.
-    #[inline(never)]
-    fn poll_through_yields<F: Future>(
-        &self,
-        mut call: Pin<&mut F>,
-        boundaries: &mut usize,
-        stop: usize,
-    ) -> Poll<F::Output> {
-        let mut left = stop - *boundaries;
-        let poll = poll_with(self, |context| loop {
-            self.at_once.store(false, Relaxed);
-            if let ready @ Poll::Ready(_) = call.as_mut().poll(context) {
-                break ready;
-            }
-            left -= 1;
-            if self.relay.get().is_some() || left == 0 {
-                break Poll::Pending;
-            }
-        });
-        *boundaries = stop - left;
-        poll
-    }
 }
 
 impl Lender for Wakes {
