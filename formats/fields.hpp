@@ -119,6 +119,7 @@ template <> inline constexpr auto kFields<Process> = std::tuple{
     Field{"ending", &Process::ending},
     Field{"native", &Process::native},
     Field{"launched", &Process::launched},
+    Field{"modelledFrom", &Process::modelledFrom},
 };
 
 template <> inline constexpr auto kFields<Injection> = std::tuple{
@@ -179,6 +180,7 @@ template <> inline constexpr auto kFields<Verdict> = std::tuple{
     Field{"grade", &Verdict::grade},
     Field{"reason", &Verdict::reason},
     Field{"effects", &Verdict::effects},
+    Field{"offline", &Verdict::offline},
 };
 
 template <> inline constexpr auto kFields<Step> = std::tuple{
@@ -228,6 +230,8 @@ template <> inline constexpr auto kFields<Exploration> = std::tuple{
     Field{"remarks", &Exploration::remarks},
     Field{"kept", &Exploration::kept},
     Field{"partial", &Exploration::partial},
+    Field{"shardCount", &Exploration::shardCount},
+    Field{"shards", &Exploration::shards},
 };
 
 template <> inline constexpr auto kFields<SourceLine> = std::tuple{

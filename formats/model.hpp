@@ -131,6 +131,7 @@ struct Process {
   Ending ending;
   bool native = false;
   bool launched = false;
+  std::optional<EventIndex> modelledFrom;
 
   bool operator==(const Process&) const = default;
 };
@@ -205,6 +206,7 @@ struct Verdict {
   Grade grade{};
   std::string reason;
   std::vector<Effect> effects;
+  bool offline = false;
   bool operator==(const Verdict&) const = default;
 };
 
@@ -259,6 +261,8 @@ struct Exploration {
   std::vector<std::string> remarks;
   std::vector<Finding> kept;
   bool partial = false;
+  std::uint32_t shardCount = 0;
+  std::vector<std::uint32_t> shards;
   bool operator==(const Exploration&) const = default;
 };
 

@@ -110,6 +110,10 @@ struct Process {
   ending @7 :Ending;
   native @8 :Bool;    # A compiled program that may do async work.
   launched @9 :Bool;  # Cargo, CTest or a test harness started it, and it can be started alone.
+  modelledFrom :union {
+    none @10 :Void;  # Its events are live.
+    some @11 :EventIndex;  # Those before this one are replayed from the baseline, the rest modelled.
+  }
 }
 
 struct Command {
@@ -502,6 +506,8 @@ struct Exploration {
   kept @7 :List(Finding);
   # Runs that were asked for, and are no finding's witness. A clean one has no kind.
   partial @8 :Bool;  # Only chosen boundaries were tried.
+  shardCount @9 :UInt32;  # Into how many the sweep was split, or 0 if this is all of it.
+  shards @10 :List(UInt32);  # Those that it holds, counted from 1.
 }
 
 struct Boundary {
@@ -553,6 +559,7 @@ struct Verdict {
   grade @1 :Grade;
   reason @2 :Bytes;
   effects @3 :List(Effect);  # Those that the cancellation cut off.
+  offline @4 :Bool;  # Its run was replayed and modelled, not live.
 }
 
 enum Fate {

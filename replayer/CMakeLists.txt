@@ -1,4 +1,4 @@
-file(GLOB world_sources CONFIGURE_DEPENDS world/*.cpp)
+file(GLOB_RECURSE world_sources CONFIGURE_DEPENDS world/*.cpp)
 add_library(halfdone_probe MODULE ${world_sources})
 target_link_libraries(halfdone_probe PRIVATE halfdone_probe_core)
 set(exports ${CMAKE_CURRENT_SOURCE_DIR}/world/exports.map)

@@ -3,6 +3,7 @@
 #include <deque>
 #include <unordered_map>
 #include <utility>
+#include <utility>
 
 #include "recorder/adapters/registry.hpp"
 #include "recorder/probe/backend.hpp"
@@ -203,6 +204,19 @@ HalfdoneOrder halfdone_next_order(uint32_t stepping) {
                            : HALFDONE_CANCEL,
           order->subject, static_cast<CallId>(order->value)};
 }
+
+bool halfdone_skips_other_tests() {
+  std::uint32_t open_tasks = 0;
+  for (const probe::Thread* thread : threads::all()) {
+    open_tasks += thread->open_tasks;
+  }
+  // A test that has left a task behind has not settled.
+  static std::uint32_t open_before = 0;
+  const std::uint32_t before = std::exchange(open_before, open_tasks);
+  return open_tasks <= before && takes(Shortcut::otherTests);
+}
+
+bool halfdone_skips_shutdown() { return takes(Shortcut::shutdown); }
 
 bool halfdone_has_injected() { return has_injected; }
 

@@ -236,7 +236,7 @@ Run supervise(const Launch& launch, Run run, const SharedMemory& memory, RunSink
     run.ending = {Ending::How::hung};
   }
   const auto program = std::filesystem::path(launch.command.directory) / launch.command.executable;
-  if (const auto why = why_unfollowed(program.lexically_normal())) {
+  if (const auto why = launch.start ? std::nullopt : why_unfollowed(program.lexically_normal())) {
     run.notices.push_back(
         {memory.control().processes == 0 ? NoticeKind::unfollowed : NoticeKind::remark, *why});
   }

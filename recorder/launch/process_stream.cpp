@@ -77,6 +77,7 @@ void ProcessStream::parse() {
 
 void ProcessStream::take_event(const Event& event) {
   events_.add(event);
+  ++events_taken_;
   if (event.kind == EventKind::exit && process_.ending.how == Ending::How::unknown) {
     process_.ending = {Ending::How::exited, static_cast<std::int32_t>(event.detail)};
   } else if (event.kind == EventKind::hang) {
@@ -143,6 +144,9 @@ void ProcessStream::take_definition(Definition what, const Event& fields) {
       if (!text.empty()) {
         definitions_.contracts.push_back(probe::take_contract(text));
       }
+      return;
+    case Definition::takeover:
+      process_.modelledFrom = events_taken_;
       return;
     case Definition::function: {
       Function function{fields.subject, take_field(text)};

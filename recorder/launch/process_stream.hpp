@@ -33,6 +33,7 @@ class ProcessStream {
   Process flushed_;
   std::string unparsed_;
   EventList events_;
+  EventIndex events_taken_ = 0;
   Definitions definitions_;
   std::string executing_;
   std::map<int, int> reaped_;

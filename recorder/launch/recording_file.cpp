@@ -146,7 +146,7 @@ void RecordingFile::discard() { unlink(std::exchange(growing_, {}).c_str()); }
 
 void RecordingFile::write_sources() {
   for (const auto& [path, sites] : sites_) {
-    SourceFile source = read_source(path, sites);
+    SourceFile source = reads_sources_ ? read_source(path, sites) : SourceFile{path};
     if (const auto given = std::ranges::find(given_sources_, path, &SourceFile::path);
         given != given_sources_.end()) {
       given->lines.merge(source.lines);

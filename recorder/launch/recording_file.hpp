@@ -36,6 +36,12 @@ class RecordingFile {
   // Their lines count before what this machine has at their paths.
   void use_sources(std::vector<SourceFile> sources) { given_sources_ = std::move(sources); }
 
+  // No file of this machine's is read, whatever paths the runs name.
+  void use_only_sources(std::vector<SourceFile> sources) {
+    use_sources(std::move(sources));
+    reads_sources_ = false;
+  }
+
   // Adds the source text around each site, and puts the file in place.
   void finish();
   // For a recording that turned out to be of no use.
@@ -55,6 +61,7 @@ class RecordingFile {
   std::unique_ptr<Writer> writer_;
   std::map<std::string, std::set<std::uint32_t>> sites_;
   std::vector<SourceFile> given_sources_;
+  bool reads_sources_ = true;
   bool has_run_ = false;
 };
 

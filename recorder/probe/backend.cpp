@@ -5,6 +5,7 @@
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -58,6 +59,12 @@ void observe(const Event& event) {
   backend->observe(event);
 }
 
+bool takes(Shortcut shortcut) {
+  const BusyScope busy;
+  return backend->recall({.call = kTakesShortcut, .key = static_cast<std::uint64_t>(shortcut)},
+                         [&]() -> long { return backend->takes(shortcut); }) == 1;
+}
+
 void journal_injection(const Event& event) {
   const auto cause = static_cast<Cause>(event.call);
   has_injected = true;
@@ -74,6 +81,9 @@ void journal_injection(const Event& event) {
 void end_as_hung(HangReason reason) {
   // The adapter's work may itself wait for ever, and so come here again.
   static bool ending = false;
+  if (simulation != nullptr && !ending) {
+    simulation->before_hang();
+  }
   if (!std::exchange(ending, true)) {
     journal::write({.kind = EventKind::hang, .detail = static_cast<std::int64_t>(reason)});
     for (const Thread* thread : threads::all()) {

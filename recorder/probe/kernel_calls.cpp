@@ -13,24 +13,25 @@
 #include "recorder/probe/kernel_backend.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe {
 namespace {
 
 bool blocks(int descriptor) {
-  const long flags = sys(SYS_fcntl, descriptor, F_GETFL);
+  const long flags = on_channels(SYS_fcntl, descriptor, F_GETFL);
   return !failed(flags) && (flags & O_NONBLOCK) == 0;
 }
 
 bool is_ready(int descriptor, short events) {
   pollfd entry{descriptor, events, 0};
-  return descriptor < 0 || sys(SYS_poll, &entry, 1, 0) > 0;
+  return descriptor < 0 || on_channels(SYS_poll, &entry, 1, 0) > 0;
 }
 
 std::string socket_name(long call, int descriptor, bool datagram) {
   sockaddr_storage address{};
   socklen_t size = sizeof address;
-  return failed(sys(call, descriptor, &address, &size))
+  return failed(on_channels(call, descriptor, &address, &size))
              ? std::string()
              : address_name(text_of(bytes_of(address).first(size)), datagram);
 }
@@ -95,7 +96,7 @@ long KernelBackend::execute(const Call& call) {
     default:
       break;
   }
-  const long result = once.run();
+  const long result = on_channels(once);
   note_endpoint(call, result);
   return result;
 }
@@ -145,7 +146,7 @@ long KernelBackend::reap(const Call& call) {
   if (deadline == 0) {
     timeval limit{};
     socklen_t size = sizeof limit;
-    sys(SYS_getsockopt, resource.descriptor, SOL_SOCKET,
+    on_channels(SYS_getsockopt, resource.descriptor, SOL_SOCKET,
         events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size);
     const Nanoseconds timeout = to_nanoseconds({limit.tv_sec, limit.tv_usec * 1000});
     deadline = deadline_after(timeout > 0 ? timeout : -1);
@@ -164,29 +165,29 @@ long KernelBackend::accept(const Call& call) {
       return woken;
     }
   }
-  return call.syscall.run();
+  return on_channels(call.syscall);
 }
 
 long KernelBackend::connect(const Call& call) {
   Resource& socket = *call.resource;
-  const long flags = sys(SYS_fcntl, socket.descriptor, F_GETFL);
+  const long flags = on_channels(SYS_fcntl, socket.descriptor, F_GETFL);
   const bool blocking = (flags & O_NONBLOCK) == 0;
   const auto start = [&] {
-    sys(SYS_fcntl, socket.descriptor, F_SETFL, flags | O_NONBLOCK);
-    const long result = call.syscall.run();
-    sys(SYS_fcntl, socket.descriptor, F_SETFL, flags);
+    on_channels(SYS_fcntl, socket.descriptor, F_SETFL, flags | O_NONBLOCK);
+    const long result = on_channels(call.syscall);
+    on_channels(SYS_fcntl, socket.descriptor, F_SETFL, flags);
     return result;
   };
   Call waiting = call;
   waiting.detail = -1;
   long result =
-      blocking ? retry_until_done(waiting, WaitTarget::resources, start) : call.syscall.run();
+      blocking ? retry_until_done(waiting, WaitTarget::resources, start) : on_channels(call.syscall);
   note_endpoint(call, result == -EINPROGRESS ? 0 : result);
   Nanoseconds deadline = 0;
   while (blocking && result == -EINPROGRESS) {
     if (is_ready(socket.descriptor, POLLOUT)) {
       // Asking again collects the outcome, and leaves the socket as a blocking connect would.
-      result = call.syscall.run();
+      result = on_channels(call.syscall);
       return result == -EISCONN ? 0 : result;
     }
     if (const long woken = await_resource(socket, POLLOUT, deadline); woken != 0) {
@@ -229,7 +230,7 @@ void KernelBackend::claim_address(const std::string& name) { own_addresses_.inse
 bool KernelBackend::has_outside_peer(int accepted) {
   ucred peer{};
   socklen_t size = sizeof peer;
-  sys(SYS_getsockopt, accepted, SOL_SOCKET, SO_PEERCRED, &peer, &size);
+  on_channels(SYS_getsockopt, accepted, SOL_SOCKET, SO_PEERCRED, &peer, &size);
   if (peer.pid != 0) {
     return peer.pid != sys(SYS_getpid);
   }
@@ -241,25 +242,25 @@ long KernelBackend::attempt(const Transfer& transfer, Buffers buffers) {
   const bool sending = transfer.sending();
   if (!transfer.resource->is_socket()) {
     if (!blocks(descriptor)) {
-      return sys(sending ? SYS_writev : SYS_readv, descriptor, buffers.data(), buffers.size());
+      return on_channels(sending ? SYS_writev : SYS_readv, descriptor, buffers.data(), buffers.size());
     }
     if (total_size(buffers) > 0 && !is_ready(descriptor, sending ? POLLOUT : POLLIN)) {
       return -EAGAIN;
     }
     // A pipe that is ready has room for this much, and no more is certain.
     const auto part = slice(buffers, 0, sending ? PIPE_BUF : total_size(buffers));
-    return sys(sending ? SYS_writev : SYS_readv, descriptor, part.data(), part.size());
+    return on_channels(sending ? SYS_writev : SYS_readv, descriptor, part.data(), part.size());
   }
   const int flags = transfer.flags | MSG_DONTWAIT;
   if (transfer.message == nullptr && buffers.size() == 1) {
-    return sys(sending ? SYS_sendto : SYS_recvfrom, descriptor, buffers[0].iov_base,
+    return on_channels(sending ? SYS_sendto : SYS_recvfrom, descriptor, buffers[0].iov_base,
                buffers[0].iov_len, flags, nullptr, 0);
   }
   msghdr plain{};
   msghdr& message = transfer.message != nullptr ? *transfer.message : plain;
   message.msg_iov = const_cast<iovec*>(buffers.data());
   message.msg_iovlen = buffers.size();
-  return sys(sending ? SYS_sendmsg : SYS_recvmsg, descriptor, &message, flags);
+  return on_channels(sending ? SYS_sendmsg : SYS_recvmsg, descriptor, &message, flags);
 }
 
 long KernelBackend::execute(const Transfer& transfer) {
@@ -304,7 +305,7 @@ long KernelBackend::execute(const Transfer& transfer) {
 
 long KernelBackend::look(const Poll& poll) {
   if (poll.poller == nullptr) {
-    long count = sys(SYS_poll, poll.descriptors.data(), poll.descriptors.size(), 0);
+    long count = on_channels(SYS_poll, poll.descriptors.data(), poll.descriptors.size(), 0);
     if (count > 0) {
       count = 0;
       for (const pollfd& entry : poll.descriptors) {
@@ -317,7 +318,7 @@ long KernelBackend::look(const Poll& poll) {
     return count == -EINTR ? 0 : count;
   }
   auto* events = reinterpret_cast<epoll_event*>(poll.ready.data());
-  const long count = sys(SYS_epoll_wait, poll.poller->descriptor, events, poll.ready.size(), 0);
+  const long count = on_channels(SYS_epoll_wait, poll.poller->descriptor, events, poll.ready.size(), 0);
   for (long index = 0; index < count; ++index) {
     epoll_event event;
     std::memcpy(&event, events + index, sizeof event);

@@ -14,6 +14,7 @@
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/watcher.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe::resources {
 namespace {
@@ -94,7 +95,9 @@ Resource* by_id(ResourceId id) {
 }
 
 Resource& add_channel(int& descriptor, ResourceType type, bool close_on_exec) {
-  if (backend->replaying()) {
+  if (simulation != nullptr) {
+    sys(SYS_fcntl, descriptor, F_SETFD, close_on_exec ? FD_CLOEXEC : 0);  // a stand-in already
+  } else if (backend->replaying()) {
     descriptor = stand_in(descriptor, close_on_exec);
   }
   return add(descriptor, make_id(Sort::channel, table().channels++), type, {});
@@ -130,6 +133,9 @@ void add_code(int descriptor, std::string path) {
 void duplicate(int from, int to) {
   if (Resource* resource = find(from); resource != nullptr && from != to) {
     attach(to, resource);
+    if (simulation != nullptr) {
+      simulation->duplicate(from, to);
+    }
   }
 }
 
@@ -140,6 +146,9 @@ void forget(int descriptor) {
   }
   auto& slots = table().by_descriptor;
   slots[descriptor] = nullptr;
+  if (simulation != nullptr) {
+    simulation->close(descriptor);
+  }
   if (--resource->references > 0) {
     const auto other = std::ranges::find(slots, resource);
     resource->descriptor = static_cast<int>(other - slots.begin());

@@ -10,6 +10,7 @@
 #include "recorder/probe/resources.hpp"
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/sys.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -26,7 +27,7 @@ void consider(const Resource& resource, Nanoseconds now, Outlook& outlook) {
   outlook.owed |= resource.outside && resource.awaiting_reply && resource.masked == 0;
   itimerspec timer{};
   if (resource.type == ResourceType::timer &&
-      !failed(sys(SYS_timerfd_gettime, resource.descriptor, &timer)) &&
+      !failed(on_channels(SYS_timerfd_gettime, resource.descriptor, &timer)) &&
       to_nanoseconds(timer.it_value) > 0) {
     outlook.deadline = std::min(outlook.deadline, now + to_nanoseconds(timer.it_value));
   }
@@ -45,7 +46,7 @@ void consider(const Resource& resource, Nanoseconds now, Outlook& outlook) {
 bool is_sending(const Resource* resource) {
   int unsent = 0;
   return resource != nullptr && resource->type == ResourceType::stream &&
-         !failed(sys(SYS_ioctl, resource->descriptor, SIOCOUTQNSD, &unsent)) && unsent > 0;
+         !failed(on_channels(SYS_ioctl, resource->descriptor, SIOCOUTQNSD, &unsent)) && unsent > 0;
 }
 
 }  // namespace
@@ -107,7 +108,7 @@ bool Scheduler::sleep(Nanoseconds most) {
     signals::idle_timeout = {};
   }
   const long ready =
-      sys(SYS_ppoll, descriptors_.data(), descriptors_.size(), &signals::idle_timeout, nullptr);
+      on_channels(SYS_ppoll, descriptors_.data(), descriptors_.size(), &signals::idle_timeout, nullptr);
   // Else two threads that look again would wake each other for ever, and never sleep.
   const bool look_again = most > 0 || threads::current().state == ThreadState::runnable;
   auto answer = descriptors_.begin();
@@ -146,7 +147,7 @@ Outlook Scheduler::outlook() {
     }
   }
   itimerval alarm{};
-  sys(SYS_getitimer, ITIMER_REAL, &alarm);
+  on_channels(SYS_getitimer, ITIMER_REAL, &alarm);
   outlook.outside |= alarm.it_value.tv_sec != 0 || alarm.it_value.tv_usec != 0;
   outlook.real_time |= std::ranges::any_of(resources::all(), is_sending);
   return outlook;

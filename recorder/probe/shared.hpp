@@ -65,6 +65,7 @@ enum class Definition : std::uint8_t {
   notice,         // call: kind, data: text
   contract,       // data: as in contract_text.hpp
   function,       // subject: id, data: name, then the position of each contract
+  takeover,       // the model answers from here on
 };
 
 // Flags of a process, and of a task.

@@ -3,6 +3,7 @@
 #include <array>
 #include <bit>
 #include <cerrno>
+#include <utility>
 
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/clock.hpp"
@@ -181,6 +182,13 @@ void enter_forked_child() {
   threads::current().pending = 0;
   refresh_any_pending();
   apply_masks();
+}
+
+void resume_ticking() {
+  tick_timer = -1;
+  if (const Nanoseconds period = std::exchange(tick_period, 0); period != 0) {
+    tick_every(period);
+  }
 }
 
 void send_to_thread(Thread& thread, const siginfo_t& info) {

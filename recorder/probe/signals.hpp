@@ -38,6 +38,8 @@ void on_switch(const Thread& previous);
 void prepare_return(ucontext_t& context);
 void prepare_exec();
 void enter_forked_child();
+// In a fork that goes on as the same process.
+void resume_ticking();
 
 inline volatile bool any_pending = false;
 void send_to_thread(Thread& thread, const siginfo_t& info);

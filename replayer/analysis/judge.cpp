@@ -92,6 +92,7 @@ class Judge {
     }
     if (!shutting_down && outcome_.kind == Outcome::Kind::passed) {
       note_wrong_result();
+      judgement.rests_on_result = outcome_.is_bad();
     }
     const std::optional<std::string> excuse =
         shutting_down                              ? "the cancellation began during shutdown"
@@ -343,7 +344,28 @@ std::optional<Frame> deep_function(const Finding& finding) {
   return frame;
 }
 
+std::optional<Operation> operation_in(const Timeline& injected, const Timeline& baseline,
+                                      const Question& question) {
+  return injected.process().native && question.injection.cause == Cause::deadline
+             ? find_stalled_operation(injected, baseline, question.position,
+                                      question.injection.cut != 0)
+             : find_operation(injected, baseline);
+}
+
 }  // namespace
+
+std::vector<Effect> effects_cut_off(const Timeline& injected, const Timeline& baseline,
+                                    const Question& question) {
+  std::vector<Effect> effects;
+  if (const auto operation = question.acknowledgment == nullptr
+                                 ? operation_in(injected, baseline, question)
+                                 : std::nullopt) {
+    const std::vector<Entry> ledger = take_ledger(*operation, injected, baseline);
+    std::ranges::transform(ledger | std::views::take(kMostEffects), std::back_inserter(effects),
+                           &Entry::effect);
+  }
+  return effects;
+}
 
 std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
                                const Timeline& baseline, const Question& question) {
@@ -351,10 +373,7 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
     return judge_hold(injected, baseline, question);
   }
   const std::optional<Operation> operation =
-      injected.process().native && question.injection.cause == Cause::deadline
-          ? find_stalled_operation(injected, baseline, question.position,
-                                   question.injection.cut != 0)
-          : find_operation(injected, baseline);
+operation_in(injected, baseline, question);
   if (!operation) {
     return std::nullopt;
   }

@@ -44,6 +44,7 @@ struct Judgement {
   Moments moments;
   bool went_on = false;    // as in Operation
   bool is_absent = false;  // the task never ran
+  bool rests_on_result = false;  // of the restarted call, being taken to be stable
   std::optional<Operation::Stall> stall;
   std::vector<std::uint32_t> cleanup_boundaries;
   std::vector<std::string> cut_functions;
@@ -57,6 +58,10 @@ struct Judgement {
 // Nothing if the injection did not happen.
 std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
                                const Timeline& baseline, const Question& question);
+
+// What the injection has cut off by the end of a run that did not settle.
+std::vector<Effect> effects_cut_off(const Timeline& injected, const Timeline& baseline,
+                                    const Question& question);
 
 // Makes it clean if a suppression covers one of the calls that these tasks wait in.
 void apply_suppressions(Judgement& judgement, const Timeline& run,

@@ -8,9 +8,12 @@
 
 namespace halfdone {
 
-Peers find_peers(const RecordedRun& run) {
+Peers find_peers(const RecordedRun& run, ProcessId only) {
   Peers peers;
   for (const auto& [id, process] : run.processes) {
+    if (only != 0 && id != only) {
+      continue;
+    }
     for (const Resource& resource : process.definitions.resources) {
       if (resource.endpoint == Endpoint::connected && !resource.name.empty()) {
         peers.outside.insert(resource.name);

@@ -14,6 +14,7 @@ struct Peers {
   bool exclusive = false;         // it binds a fixed address, so two runs would collide
 };
 
-Peers find_peers(const RecordedRun& run);
+// Of the whole run, or as one process has them.
+Peers find_peers(const RecordedRun& run, ProcessId only = 0);
 
 }  // namespace halfdone

@@ -15,6 +15,7 @@ enum ExploreStatus : int { kNoFinding = 0, kFinding = 1, kFailed = 2, kNoFullAns
 
 struct Options {
   std::string file;
+  std::vector<std::string> files;
   std::string output;
   std::string json;
   std::vector<std::string> command;
@@ -25,6 +26,10 @@ struct Options {
   std::size_t process = 0;
   unsigned jobs = 0;
   std::optional<std::chrono::nanoseconds> budget;
+  std::uint32_t shard = 0;
+  std::uint32_t shards = 0;
+  std::string reset;
+  std::string runs;
   bool live = false;
   bool offline = false;
   bool exhaustive = false;
@@ -41,6 +46,7 @@ int record_command(const Options& options);
 int replay_command(const Options& options);
 int explore_command(const Options& options);
 int show_command(const Options& options);
+int merge_command(const Options& options);
 int gui_command(const Options& options);
 int doctor_command(const Options& options);
 

@@ -10,6 +10,7 @@
 #include "replayer/cli/commands.hpp"
 #include "replayer/cli/terminal.hpp"
 #include "replayer/runs/runs.hpp"
+#include "replayer/runs/sandbox.hpp"
 
 namespace halfdone::cli {
 namespace {

@@ -20,6 +20,7 @@
 #include "replayer/explore/targets.hpp"
 #include "replayer/report/report.hpp"
 #include "replayer/runs/relaunch.hpp"
+#include "replayer/runs/runs.hpp"
 
 namespace halfdone::cli {
 namespace {
@@ -30,6 +31,9 @@ unsigned usable_cores() {
 }
 
 std::string output_path(const Options& options) {
+  if (options.output.empty() && options.shards != 0) {
+    return fmt::format("shard-{}-of-{}.halfdone", options.shard, options.shards);
+  }
   if (!options.output.empty() || options.file.empty()) {
     return options.output.empty() ? kDefaultRecording : options.output;
   }
@@ -86,7 +90,13 @@ RecordedRun with_detail(RecordedRun given, const std::vector<Contract>& contract
   }
 }
 
-void show_progress(const Progress& progress, const Options& options) {
+void show_progress(const Progress& progress, const Options& options, const std::string& directory) {
+  if (progress.confirmed != nullptr) {
+    const std::vector<Frame> frames = telling_frames(*progress.confirmed, directory);
+    show_status("");
+    say(fmt::format("found {}{}", progress.confirmed->kind,
+                    frames.empty() ? "" : " at " + describe_place(frames.front(), directory)));
+  }
   const std::string text =
       fmt::format("{} of {}, {}", progress.done, count_of(progress.planned, "injection"),
                   count_of(progress.findings, "finding"));
@@ -136,13 +146,20 @@ Explored explore(const RecordedRun& baseline, Launch launch, const Options& opti
                          "or is declared not restartable");
   }
   launch.standard_streams.fill(nowhere());
-  LiveRunner runner(baseline, std::move(launch));
-  if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
-    return std::move(explorer).give_up(*refusal);
-  }
-  show_progress({0, explorer.planned(), 0}, options);
-  Explored explored = std::move(explorer).explore(
-      runner, [&](const Progress& progress) { show_progress(progress, options); });
+  const RunStyle style = options.runs == "live"       ? RunStyle::live
+                         : options.runs == "replayed" ? RunStyle::replayed
+                                                      : RunStyle::forked;
+  // Other threads keep still while one asks.
+  std::mutex terminal;
+  Runners runners(baseline, launch, style, options.reset, [&](const Peers& peers) {
+    const std::scoped_lock lock(terminal);
+    show_status("");
+    return refusal_of_peers(peers, options);
+  });
+  Explored explored = std::move(explorer).explore(runners, [&](const Progress& progress) {
+    const std::scoped_lock lock(terminal);
+    show_progress(progress, options, launch.command.directory);
+  });
   show_status("");
   const std::vector<Notice> notices = baseline.notices();
   const auto unfollowed = std::ranges::find(notices, NoticeKind::unfollowed, &Notice::kind);
@@ -168,12 +185,7 @@ int explore_command(const Options& options) {
   if ((options.add || options.afresh) && options.file.empty()) {
     throw std::runtime_error("--add and --afresh need a recording");
   }
-  require_json_path(options.json);
-  if (!options.json.empty() &&
-      std::filesystem::weakly_canonical(std::filesystem::absolute(options.json)) ==
-          std::filesystem::weakly_canonical(std::filesystem::absolute(output_path(options)))) {
-    throw std::runtime_error("--json and -o name the same file, " + options.json);
-  }
+  require_json_path(options.json, output_path(options));
   if (!options.file.empty() && !std::filesystem::exists(options.file)) {
     throw std::runtime_error(options.file + " does not exist; a command to run goes after --");
   }
@@ -208,7 +220,7 @@ int explore_command(const Options& options) {
   const std::vector<Contract> contracts =
       same_contracts ? given.run.survey.contracts : contracts_for(launch.command, options);
   ExploreOptions wanted{options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive,
-                        boundary_at(given, options.cancel_at)};
+                        boundary_at(given, options.cancel_at), {}, {options.shard, options.shards}};
   if (options.add) {
     if (const auto path = changed_source(reader->sources())) {
       throw std::runtime_error(
@@ -251,7 +263,7 @@ int explore_command(const Options& options) {
     file.use_sources(reader->sources());
   }
   Context context{file.path(), launch.command.directory};
-  if (options.output.empty() && runs_of(exploration).empty()) {
+  if (options.output.empty() && runs_of(exploration).empty() && options.shards == 0) {
     file.discard();
   } else {
     file.write(exploration);

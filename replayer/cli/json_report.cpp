@@ -76,6 +76,7 @@ Json of_verdict(const Verdict& verdict) {
           {"restart", verdict.injection.restart},
           {"grade", name_of(verdict.grade)},
           {"reason", verdict.reason},
+          {"offline", verdict.offline},
           {"effects", list_of(verdict.effects, of_effect)}};
 }
 
@@ -114,9 +115,13 @@ void write_boundaries(std::ostream& out, const std::list<Timeline>& timelines) {
 
 }  // namespace
 
-void require_json_path(const std::string& path) {
+void require_json_path(const std::string& path, const std::string& output) {
   if (path.empty() || path == "-") {
     return;
+  }
+  if (!output.empty() && std::filesystem::weakly_canonical(std::filesystem::absolute(path)) ==
+                             std::filesystem::weakly_canonical(std::filesystem::absolute(output))) {
+    throw std::runtime_error("--json and -o name the same file, " + path);
   }
   if (std::filesystem::is_directory(path) ||
       (std::filesystem::is_regular_file(path) && is_recording(path))) {

@@ -31,6 +31,17 @@ std::chrono::nanoseconds parse_duration(const std::string& text) {
   return std::chrono::nanoseconds(static_cast<std::int64_t>(amount * scale->second * 1e9));
 }
 
+void parse_shard(const std::string& text, Options& options) {
+  constexpr std::uint32_t kMostShards = 100'000;
+  const std::vector<std::string> parts = CLI::detail::split(text, '/');
+  if (parts.size() != 2 || !CLI::detail::lexical_cast(parts[0], options.shard) ||
+      !CLI::detail::lexical_cast(parts[1], options.shards) || options.shard < 1 ||
+      options.shard > options.shards || options.shards > kMostShards) {
+    throw CLI::ValidationError(
+        "--shard", "'" + text + "' is not a share such as 2/5; they count from 1, up to 100000");
+  }
+}
+
 CLI::Validator from_one() {
   return {[](const std::string& text) {
             int number = 0;
@@ -131,7 +142,7 @@ Subcommand add_explore(CLI::App& top, Options& options) {
                  "Read these (default: the nearest halfdone.toml)")
       ->type_name("FILE");
   app.add_option("-j,--jobs", options.jobs,
-                 "Runs side by side, where they share no server (default: all cores)")
+                 "Runs side by side (default: all cores)")
       ->type_name("N")
       ->check(from_one());
   app.add_option_function<std::string>(
@@ -139,17 +150,29 @@ Subcommand add_explore(CLI::App& top, Options& options) {
          "Stop after this long, such as 90s or 5m")
       ->type_name("TIME");
   auto* live = app.add_flag("--live", options.live,
-                            "Let injected runs reach the peers that the program used");
+                            "Let a run that leaves the recording reach the peers that the program used");
   app.add_flag("--offline", options.offline, "Reach no outside peer, and never ask")
       ->excludes(live);
+  app.add_option("--reset", options.reset,
+                 "Run this shell command before each live run, to put a server's state back")
+      ->type_name("CMD");
+  app.add_option("--runs", options.runs,
+                 "How runs are made: forked from snapshots (default), replayed from the start, or live")
+      ->transform(CLI::IsMember({"forked", "replayed", "live"}, CLI::ignore_case).description(""))
+      ->type_name("HOW");
   app.add_flag("--exhaustive", options.exhaustive,
-               "Try every repeat of a loop and every step of a wait");
+               "Try every repeat of a loop and every step of a wait, and run all tests each time");
   app.add_option("--cancel-at", options.cancel_at,
                  "Try only this boundary or injection, and keep its run whatever it shows")
       ->type_name("ID")
       ->transform(CLI::detail::to_lower);
   app.add_flag("--add", options.add,
                "Keep the recording's own contracts, verdicts and runs, and add to them");
+  app.add_option_function<std::string>(
+         "--shard", [&](const std::string& text) { parse_shard(text, options); },
+         "Try only this share of the injections; halfdone merge joins the recordings")
+      ->type_name("I/N")
+      ->excludes("--add", "--cancel-at");
   app.add_flag("--afresh", options.afresh, "Record the recording's command anew, as after a fix")
       ->excludes("--add");
   app.add_flag("--progress", options.progress, "Report progress also where there is no terminal");
@@ -172,6 +195,19 @@ Subcommand add_show(CLI::App& top, Options& options) {
   add_json(app, options);
   app.footer("Nothing in the recording is executed.\n\nExample:\n  halfdone show cache.halfdone");
   return {&app, show_command, kFailed, false};
+}
+
+Subcommand add_merge(CLI::App& top, Options& options) {
+  CLI::App& app = *top.add_subcommand("merge", "Join the shards of one sweep into one recording");
+  app.add_option("FILE", options.files, "Recordings from explore")->required()->type_name("");
+  app.add_option("-o,--output", options.output, "The joined recording")
+      ->required()
+      ->type_name("FILE");
+  add_json(app, options);
+  app.footer(
+      "Nothing in the recordings is executed.\n\nExample:\n  halfdone merge shard-*.halfdone -o "
+      "all.halfdone");
+  return {&app, merge_command, kFailed, false};
 }
 
 Subcommand add_gui(CLI::App& top, Options& options) {
@@ -209,7 +245,7 @@ int run(std::span<char*> words) {
   top.require_subcommand(0, 1);
   const Subcommand subcommands[] = {add_explore(top, options), add_replay(top, options),
                                     add_gui(top, options),     add_record(top, options),
-                                    add_show(top, options),    add_doctor(top)};
+                                    add_show(top, options), add_merge(top, options), add_doctor(top)};
   top.footer(R"(Examples:
   halfdone explore -o cache.halfdone -- pytest tests/test_cache.py
   halfdone gui cache.halfdone

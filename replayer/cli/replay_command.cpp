@@ -12,6 +12,8 @@
 #include "replayer/cli/run_summary.hpp"
 #include "replayer/cli/terminal.hpp"
 #include "replayer/explore/plan.hpp"
+#include "replayer/runs/live_runner.hpp"
+#include "replayer/runs/offline_runner.hpp"
 #include "replayer/runs/relaunch.hpp"
 #include "replayer/runs/runs.hpp"
 
@@ -86,8 +88,21 @@ int replay_exactly(const Reader& reader, const Options& options, RunId id, Proce
   return exit_status(ending);
 }
 
-// Runs the command for real, steered along the baseline, with or without an injection.
-int run_live(const Reader& reader, const Options& options, const std::string& injection) {
+// It is tried with no output first, so that the user sees only the run that counts.
+std::optional<std::string> why_not_offline(const RecordedRun& baseline, Launch launch,
+                                           const RunRequest& request) {
+  launch.standard_streams.fill(nowhere());
+  OfflineRunner runner(baseline, launch, false);
+  if (auto obstacle = runner.obstacle(request.process)) {
+    return obstacle;
+  }
+  const std::optional<std::string> departure = departure_of(runner.run(request).run);
+  return departure ? std::optional("the run left the recording: " + *departure) : std::nullopt;
+}
+
+// Makes a new run along the baseline, with or without an injection. It is live unless that would
+// reach an outside peer for which the recording can stand in.
+int run_anew(const Reader& reader, const Options& options, const std::string& injection) {
   const RecordedRun baseline = RecordedRun::read(reader, 0);
   std::optional<PlannedInjection> planned;
   for (const auto& [id, process] : baseline.processes) {
@@ -103,21 +118,25 @@ int run_live(const Reader& reader, const Options& options, const std::string& in
                         ? ", and those of calls are only in a recording from explore"
                         : ""));
   }
-  LiveRunner runner(
-      baseline,
-      choose_launch(reader, options, baseline.run.command, variables_of(baseline), baseline),
-      !options.command.empty());
-  if (const auto refusal = refusal_of_peers(runner.peers(), options)) {
-    throw std::runtime_error(*refusal);
-  }
+  const Launch launch =
+      choose_launch(reader, options, baseline.run.command, variables_of(baseline), baseline);
+  const ProcessId process = planned ? planned->injection.process : main_process(baseline);
+  const RunRequest request =
+      planned ? RunRequest{process, planned->thread, {planned->trigger}, planned->injection}
+              : RunRequest{process, 1};
+  LiveRunner live(baseline, launch, {.is_users_command = !options.command.empty()});
   const auto file = open_output(options);
 
   interrupt::install();
   const OrphanKeeper orphans;
-  const ProcessId process = planned ? planned->injection.process : main_process(baseline);
+  const bool may_model = !live.peers().outside.empty() && !options.live && options.command.empty();
+  const std::optional<std::string> departure =
+      may_model ? why_not_offline(baseline, launch, request) : std::string();
+  if (const auto refusal = departure ? refusal_of_peers(live.peers(), options) : std::nullopt) {
+    throw std::runtime_error(departure->empty() ? *refusal : *departure + "; " + *refusal);
+  }
   const RecordedRun run =
-      planned ? runner.run(process, planned->thread, planned->trigger, planned->injection).run
-              : runner.run(process, 1, {}, std::nullopt).run;
+      departure ? live.run(request).run : OfflineRunner(baseline, launch, false).run(request).run;
   save(file.get(), run);
   say_notices(run.notices());
   say_hangs(run);
@@ -147,11 +166,11 @@ int replay_command(const Options& options) {
                            : std::ranges::find(findings, options.cancel_at,
                                                [](const Finding& one) { return one.injection.id; });
   if (finding != findings.end()) {
-    return options.live ? run_live(reader, options, finding->injection.id)
+    return options.live ? run_anew(reader, options, finding->injection.id)
                         : replay_exactly(reader, options, finding->witness, finding->process);
   }
   return options.live || !options.cancel_at.empty()
-             ? run_live(reader, options, options.cancel_at)
+             ? run_anew(reader, options, options.cancel_at)
              : replay_exactly(reader, options, 0, options.process);
 }
 

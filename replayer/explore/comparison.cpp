@@ -1,6 +1,7 @@
 #include "replayer/explore/comparison.hpp"
 
 #include "replayer/analysis/state.hpp"
+#include "replayer/runs/runs.hpp"
 
 namespace halfdone {
 namespace {

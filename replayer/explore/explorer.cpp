@@ -21,21 +21,8 @@ namespace {
 
 constexpr std::size_t kMostAftermaths = 8;
 
-bool must_stop(const LiveRunner& runner) {
-  const auto& stop_at = runner.launch().stop_at;
-  return interrupt::received() != 0 || (stop_at && std::chrono::steady_clock::now() > *stop_at);
-}
-
-bool cancels_task(const PlannedInjection& planned) {
-  return planned.injection.cause == Cause::cancel && !planned.injection.restart;
-}
-
 bool ends_program(const Judgement& judgement) {
   return judgement.outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
-}
-
-bool is_picked(const PlannedInjection& planned) {
-  return planned.injection.restart && !planned.call->has(roles_of(Role::restartable));
 }
 
 }  // namespace
@@ -46,6 +33,35 @@ Explorer::Explorer(const RecordedRun& baseline, ExploreOptions options)
     const Timeline& timeline = timelines_.emplace_back(baseline, *process);
     options_.only.empty() ? enqueue_all(timeline) : enqueue_only(timeline);
   }
+  planned_ = queue_.size() + later_.size();
+  if (options_.shard.count > 0) {
+    keep_own_shard();
+  }
+}
+
+void Explorer::keep_own_shard() {
+  const auto is_foreign = [&](const Work& work) {
+    return !options_.shard.has(*work.baseline, work.planned);
+  };
+  std::erase_if(later_, is_foreign);
+  std::erase_if(promises_, [&](const auto& promise) {
+    return std::ranges::none_of(later_, [&](const Work& work) {
+      return work.planned.injection.cause == Cause::hold &&
+             promise.first == std::pair(work.planned.injection.process, work.planned.call->started);
+    });
+  });
+  for (Work& work : queue_) {
+    work.is_history = is_foreign(work);
+  }
+  for (const Work& work : later_) {
+    if (is_picked(work.planned)) {
+      picked_functions_.insert(work.planned.call->name());
+    }
+  }
+  Exploration& exploration = result_.exploration;
+  exploration.skipped = options_.shard.index == 1 ? exploration.skipped : 0;
+  exploration.shardCount = options_.shard.count;
+  exploration.shards = {options_.shard.index};
 }
 
 void Explorer::enqueue_all(const Timeline& timeline) {
@@ -93,108 +109,60 @@ void Explorer::enqueue(const Timeline& timeline, std::vector<PlannedInjection> i
   }
 }
 
-Explored Explorer::explore(LiveRunner& runner,
-                           const std::function<void(const Progress&)>& show) && {
-  if (const auto failure = run_first_controls(runner); failure && !must_stop(runner)) {
-    return std::move(*this).give_up(*failure);
-  }
-  sweep(runner, show);
-  for (Work& work : std::exchange(later_, {})) {
-    if (!is_picked(work.planned) || !handled_functions_.contains(work.planned.call->name())) {
-      queue_.push_back(std::move(work));
-    }
-  }
-  sweep(runner, show);
-  if (!queue_.empty()) {
-    result_.exploration.shortfall =
-        fmt::format("{} with {} still to try",
-                    interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
-                    count_of(queue_.size(), "injection"));
-  }
-  if (result_.exploration.verdicts.empty() && result_.exploration.shortfall.empty() &&
-      promises_.empty()) {
-    result_.exploration.shortfall = kNoDeadline;
-  }
-  explain_findings(runner);
-  return std::move(*this).finish();
-}
-
-Explored Explorer::give_up(const std::string& why) && {
-  set_aside(nullptr, why);
-  result_.exploration.shortfall = why;
-  promises_.clear();
-  return std::move(*this).finish();
-}
-
-// Takes the work on one process, or with null on all, as inconclusive.
-void Explorer::set_aside(const Timeline* timeline, const std::string& why) {
-  const auto is_aside = [&](const Work& work) {
-    if (timeline != nullptr && work.baseline != timeline) {
-      return false;
-    }
-    for (const PlannedInjection& planned :
-         work.is_gate || work.is_history ? work.behind : std::vector{work.planned}) {
-      result_.exploration.verdicts.push_back({planned.injection, Grade::inconclusive, why});
-    }
-    return true;
-  };
-  std::erase_if(queue_, is_aside);
-  std::erase_if(later_, is_aside);
-}
-
-// They also show which calls give the same result in every run.
-std::optional<std::string> Explorer::run_first_controls(LiveRunner& runner) {
+Explored Explorer::explore(Runners& runners, std::function<void(const Progress&)> show) && {
+  runners_ = &runners;
+  show_ = std::move(show);
   for (const Timeline& timeline : timelines_) {
-    const auto& works =
-        std::ranges::count(queue_, &timeline, &Work::baseline) > 0 ? queue_ : later_;
-    const auto first = std::ranges::find(works, &timeline, &Work::baseline);
-    if (first == works.end()) {
-      continue;
-    }
-    const Control control = Examiner(runner, timeline).control(first->planned.thread, {});
-    if (control.failure) {
-      const std::string why =
-          fmt::format("{} fails when it is run again with no injection: {}",
-                      timeline.test().empty() ? "the program" : timeline.test(), *control.failure);
-      if (timeline.test().empty() || must_stop(runner)) {
-        return why;
-      }
-      set_aside(&timeline, why);
-      continue;
-    }
-    for (std::size_t index = 0;
-         index < std::min(timeline.calls.size(), control.timeline->calls.size()); ++index) {
-      const CallLife& call = timeline.calls[index];
-      const CallLife& again = control.timeline->calls[index];
-      if (call.site == again.site && call.result.fingerprint == again.result.fingerprint) {
-        stable_results_.insert(&call);
-      }
-    }
+    examiners_.try_emplace(&timeline, runners, timeline);
   }
-  return std::nullopt;
-}
-
-void Explorer::sweep(LiveRunner& runner, const std::function<void(const Progress&)>& show) {
-  // Runs that share a server or a port would disturb one another.
-  const bool alone = !runner.peers().outside.empty() || runner.peers().exclusive;
+  show_progress();
   {
     std::vector<std::jthread> helpers;
-    for (unsigned job = 1; job < (alone ? 1 : options_.jobs); ++job) {
-      helpers.emplace_back([&] { work(runner, show); });
+    while (helpers.size() + 1 < std::min<std::size_t>(options_.jobs, planned_)) {
+      helpers.emplace_back([&] { work(); });
     }
-    work(runner, show);
+    work();
   }
   if (error_) {
     std::rethrow_exception(error_);
   }
+  note_shortfall();
+  explain_findings();
+  return std::move(*this).finish();
 }
 
-void Explorer::work(LiveRunner& runner, const std::function<void(const Progress&)>& show) {
+void Explorer::note_shortfall() {
+  const std::vector<Verdict>& verdicts = result_.exploration.verdicts;
+  std::string& shortfall = result_.exploration.shortfall;
+  if (const std::size_t left = queue_.size() + later_.size(); left > 0) {
+    shortfall =
+        fmt::format("{} with {} still to try",
+                    interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
+                    count_of(left, "injection"));
+  } else if (verdicts.empty()) {
+    shortfall = promises_.empty() && options_.shard.count == 0 ? kNoDeadline : "";
+  } else if (std::ranges::all_of(verdicts, [&](const Verdict& verdict) {
+               return verdict.grade == Grade::inconclusive && !verdict.offline &&
+                      verdict.reason == verdicts.front().reason;
+             })) {
+    shortfall = verdicts.front().reason;
+  }
+}
+
+void Explorer::show_progress(const Finding* confirmed) const {
+  const std::size_t done = result_.exploration.verdicts.size();
+  show_({done, done + running_ + queue_.size() + later_.size(), findings_.size(), confirmed});
+}
+
+Shortcuts Explorer::shortcuts() const {
+  return {options_.only.empty() && !options_.exhaustive, options_.only.empty()};
+}
+
+void Explorer::work() {
   std::unique_lock lock(mutex_);
-  while (const std::optional<Work> work = take_work(lock, runner)) {
-    const Examiner examiner(runner, *work->baseline);
+  while (const std::optional<Work> work = take_work(lock)) {
     try {
-      work->is_gate ? open_gate(*work, examiner, lock) : examine(*work, examiner, lock);
+      work->is_gate ? open_gate(*work, lock) : examine(*work, lock);
     } catch (...) {
       if (!lock.owns_lock()) {
         lock.lock();
@@ -205,8 +173,7 @@ void Explorer::work(LiveRunner& runner, const std::function<void(const Progress&
     if (TaskHistory* history = history_of(*work)) {
       history->busy = false;
     }
-    const std::size_t done = result_.exploration.verdicts.size();
-    show({done, done + running_ + planned(), findings_.size()});
+    show_progress();
     changed_.notify_all();
   }
   changed_.notify_all();
@@ -214,9 +181,15 @@ void Explorer::work(LiveRunner& runner, const std::function<void(const Progress&
 
 // A cancel is judged by those at the task's earlier boundaries, so until one of those has been
 // tolerated they go one at a time. The verdicts are then the same with any number of jobs.
-std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& lock,
-                                                  const LiveRunner& runner) {
-  while (!error_ && !must_stop(runner) && (!queue_.empty() || running_ > 0)) {
+std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& lock) {
+  while (!error_ && !runners_->must_stop() && queue_.size() + later_.size() + running_ > 0) {
+    if (queue_.empty() && running_ == 0) {
+      queue_ = std::exchange(later_, {});
+      std::erase_if(queue_, [&](const Work& work) {
+        return is_picked(work.planned) && handled_functions_.contains(work.planned.call->name());
+      });
+      continue;
+    }
     const auto free = std::ranges::find_if(queue_, [&](const Work& work) {
       const TaskHistory* history = history_of(work);
       return history == nullptr || !history->busy;
@@ -227,8 +200,7 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
     }
     Work work = std::move(*free);
     queue_.erase(free);
-    if (work.is_history ? history_of(work)->absence.tolerated || is_dead_end(work)
-                        : !options_.exhaustive && options_.only.empty() && is_dead_end(work)) {
+    if (is_needless(work)) {
       result_.exploration.skipped += work.is_history ? 0 : 1;
       continue;
     }
@@ -239,6 +211,20 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
     return work;
   }
   return std::nullopt;
+}
+
+bool Explorer::is_needless(const Work& work) {
+  if (!work.is_history) {
+    return !options_.exhaustive && options_.only.empty() && is_dead_end(work);
+  }
+  if (const TaskHistory* history = history_of(work)) {
+    return history->absence.tolerated || is_dead_end(work);
+  }
+  // Another shard's deadline tells whether a call that it may cut off is to be restarted here.
+  return std::ranges::none_of(work.baseline->calls, [&](const CallLife& call) {
+    return call.started <= work.planned.position && work.planned.position < call.ended &&
+           picked_functions_.contains(call.name()) && !handled_functions_.contains(call.name());
+  });
 }
 
 // Where losing the task only ever ends the program, nothing is left to meet a leak.
@@ -259,28 +245,32 @@ Question Explorer::question_for(const Work& work) {
   const PlannedInjection& planned = work.planned;
   return {planned.injection,
           history != nullptr ? history->absence : Absence{},
-          stable_results_.contains(planned.call),
+          false,
           planned.injection.restart ? nullptr : planned.call,
           planned.trigger.anchor.task,
           planned.position};
 }
 
-void Explorer::open_gate(const Work& gate, const Examiner& examiner,
-                         std::unique_lock<std::mutex>& lock) {
+void Explorer::open_gate(const Work& gate, std::unique_lock<std::mutex>& lock) {
   const PlannedInjection& planned = gate.planned;
   const bool holds = planned.injection.cause == Cause::hold;
   lock.unlock();
-  const Control control =
-      examiner.control(planned.thread, holds ? planned.trigger : planned.twice(*gate.baseline));
+  const Control control = examiners_.at(gate.baseline).control(
+      planned, holds ? planned.trigger : planned.twice(*gate.baseline), shortcuts());
   lock.lock();
   Plan plan;
-  if (must_stop(examiner.runner())) {
+  if (runners_->must_stop()) {
     queue_.push_front(gate);
   } else if (holds && control.timeline) {
     // Only what is published counts here: the test may well insist that nothing is.
     plan = plan_holds(planned, *control.timeline, *gate.baseline, options_.exhaustive);
     promises_.at({planned.injection.process, planned.call->started})
         .plan(plan.injections.size(), plan.skipped);
+  } else if (control.is_unknown) {
+    for (const PlannedInjection& behind : gate.behind) {
+      result_.exploration.verdicts.push_back(
+          {behind.injection, Grade::inconclusive, control.failure.value_or("")});
+    }
   } else if (!holds && control.failure) {
     remark(
         fmt::format("{} at {} was not restarted: the program fails if it is simply called twice; "
@@ -295,32 +285,44 @@ void Explorer::open_gate(const Work& gate, const Examiner& examiner,
   }
 }
 
-void Explorer::examine(const Work& work, const Examiner& examiner,
-                       std::unique_lock<std::mutex>& lock) {
+void Explorer::examine(const Work& work, std::unique_lock<std::mutex>& lock) {
+  Examiner& examiner = examiners_.at(work.baseline);
   const Question question = question_for(work);
-  lock.unlock();
-  Trial trial = examiner.attempt(work.planned, question);
-  lock.lock();
+  const auto unlocked = [&](const auto& action) {
+    lock.unlock();
+    auto result = action();
+    lock.lock();
+    return result;
+  };
+  Trial trial = unlocked([&] { return examiner.attempt(work.planned, question, shortcuts()); });
   if (work.is_history) {
     if (trial.judgement) {
       note_history(work, *trial.judgement);
     }
     return;
   }
-  std::optional<std::string> doubt;
-  if (trial.judgement && findings_.needs_confirming(work.planned, *trial.judgement)) {
-    lock.unlock();
-    doubt = examiner.doubt(work.planned, question, trial);
-    lock.lock();
+  const auto is_news = [&](Judgement::Kind kind) {
+    return trial.judgement && trial.judgement->kind == kind &&
+           findings_.is_news(work.planned, *trial.judgement);
+  };
+  // A later test may meet the leak, and a witness shows all that the program printed.
+  if (is_news(Judgement::Kind::leak) && (trial.taken.other_tests || trial.taken.shutdown)) {
+    trial = unlocked([&] { return examiner.attempt(work.planned, question, {}); });
   }
-  if (must_stop(examiner.runner()) && (doubt || !trial.judgement)) {
+  const bool confirms = is_news(Judgement::Kind::harm);
+  const std::optional<std::string> doubt =
+      confirms ? unlocked([&] { return examiner.doubt(work.planned, question, trial); })
+               : std::nullopt;
+  if (runners_->must_stop() && (doubt || !trial.judgement)) {
     queue_.push_front(work);
   } else {
-    record(work, std::move(trial), doubt);
+    const bool may_witness = confirms || is_news(Judgement::Kind::leak);
+    record(work, std::move(trial), doubt, may_witness);
   }
 }
 
-void Explorer::record(const Work& work, Trial trial, const std::optional<std::string>& doubt) {
+void Explorer::record(const Work& work, Trial trial, const std::optional<std::string>& doubt,
+                      bool may_witness) {
   const PlannedInjection& planned = work.planned;
   if (trial.moot) {
     if (trial.fails_when_split) {
@@ -332,7 +334,7 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
   if (planned.injection.cause == Cause::hold && planned.call != nullptr && options_.only.empty()) {
     promises_.at({planned.injection.process, planned.call->started}).count(judgement);
   }
-  Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive)};
+  Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive), std::move(trial.so_far), trial.run && trial.way == Way::offline};
   if (judgement != nullptr) {
     follow_up(work, *judgement);
     remark(judgement->suppression);
@@ -342,7 +344,9 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
                     : judgement->kind == Judgement::Kind::leak ? Grade::suspected
                                                                : Grade::clean;
     if (verdict.grade != Grade::clean) {
-      findings_.add(*work.baseline, planned, std::move(trial), verdict.grade);
+      const Finding* added =
+          findings_.add(*work.baseline, planned, std::move(trial), verdict.grade, may_witness);
+      show_progress(verdict.grade == Grade::confirmed ? added : nullptr);
     } else if (!options_.only.empty() &&
                (!simplest_clean_ ||
                 planned.injection.id < simplest_clean_->judgement->finding.injection.id)) {
@@ -353,6 +357,10 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
 }
 
 void Explorer::note_history(const Work& work, const Judgement& judgement) {
+  if (work.planned.injection.cause == Cause::deadline &&
+      judgement.outcome.kind != Outcome::Kind::surfaced) {
+    handled_functions_.insert(judgement.cut_functions.begin(), judgement.cut_functions.end());
+  }
   if (TaskHistory* history = history_of(work)) {
     history->ends_program = history->ends_program.value_or(true) && ends_program(judgement);
     history->absence.tolerated =
@@ -372,9 +380,6 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
   }
   note_history(work, judgement);
   const TaskHistory* history = history_of(work);
-  if (planned.injection.cause == Cause::deadline && outcome.kind != Outcome::Kind::surfaced) {
-    handled_functions_.insert(judgement.cut_functions.begin(), judgement.cut_functions.end());
-  }
   if (judgement.kind == Judgement::Kind::clean && outcome.kind == Outcome::Kind::passed &&
       !judgement.cut_functions.empty()) {
     PlannedInjection& kept =
@@ -441,7 +446,7 @@ void Explorer::remark(const std::string& text) {
   }
 }
 
-void Explorer::explain_findings(LiveRunner& runner) {
+void Explorer::explain_findings() {
   for (Findings::Found& found : findings_.all()) {
     if (interrupt::received() != 0) {
       return;
@@ -451,9 +456,9 @@ void Explorer::explain_findings(LiveRunner& runner) {
     }
     Trial clean;
     const auto harmless = harmless_.find(key_of(found.baseline, found.planned));
-    if (harmless != harmless_.end() && !must_stop(runner)) {
-      clean = Examiner(runner, *found.baseline)
-                  .attempt(harmless->second, question_for({found.baseline, harmless->second}));
+    if (harmless != harmless_.end() && !runners_->must_stop()) {
+      clean = examiners_.at(found.baseline)
+                  .attempt(harmless->second, question_for({found.baseline, harmless->second}), shortcuts());
     }
     compare_objects(found.finding, baseline_, found.witness, clean.judgement ? &clean : nullptr);
   }
@@ -479,13 +484,8 @@ Explored Explorer::finish() && {
   exploration.partial = !options_.only.empty();
   result_.shortfall = exploration.shortfall;
   exploration = merge(std::move(options_.earlier), std::move(exploration));
-  std::set<std::string_view> used;
-  for (const Verdict& verdict : exploration.verdicts) {
-    used.insert(boundary_of(verdict.injection.id));
-  }
   for (const Timeline& timeline : timelines_) {
-    std::ranges::copy_if(list_boundaries(timeline), std::back_inserter(exploration.boundaries),
-                         [&](const Boundary& boundary) { return used.contains(boundary.id); });
+    add_boundaries(exploration, timeline);
   }
   return std::move(result_);
 }

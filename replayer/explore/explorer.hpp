@@ -8,6 +8,7 @@
 
 #include "replayer/explore/findings.hpp"
 #include "replayer/explore/promise.hpp"
+#include "replayer/explore/shard.hpp"
 
 namespace halfdone {
 
@@ -22,12 +23,14 @@ struct ExploreOptions {
   bool exhaustive = false;
   std::string only;     // a boundary or an injection, whose run is kept whatever it shows
   Exploration earlier;  // of the same baseline, to add to
+  Shard shard;
 };
 
 struct Progress {
   std::size_t done = 0;
   std::size_t planned = 0;
   std::size_t findings = 0;
+  const Finding* confirmed = nullptr;  // just now
 };
 
 struct Explored {
@@ -43,12 +46,10 @@ class Explorer {
   Explorer(const RecordedRun& baseline, ExploreOptions options);
 
   [[nodiscard]] const std::list<Timeline>& timelines() const { return timelines_; }
-  [[nodiscard]] std::size_t planned() const { return queue_.size() + later_.size(); }
+  [[nodiscard]] std::size_t planned() const { return planned_; }  // in all shards
 
-  // Goes on until all are judged, the runner's time is up, or halfdone is interrupted.
-  Explored explore(LiveRunner& runner, const std::function<void(const Progress&)>& show) &&;
-  // Runs nothing, and gives this as the reason for each injection.
-  Explored give_up(const std::string& why) &&;
+  // Goes on until all are judged, or the runners must stop.
+  Explored explore(Runners& runners, std::function<void(const Progress&)> show) &&;
 
  private:
   struct Work {
@@ -57,7 +58,7 @@ class Explorer {
     // For a control that comes first: a call made twice, or an acknowledgment kept back.
     bool is_gate = false;
     std::vector<PlannedInjection> behind;  // also the cuts of a transfer that is first held whole
-    bool is_history = false;  // run only so that a later cancel of its task can be judged
+    bool is_history = false;  // run only for what later work needs to know of it
   };
 
   // What cancelling one task has shown so far.
@@ -74,27 +75,34 @@ class Explorer {
   void enqueue_all(const Timeline& timeline);
   void enqueue_only(const Timeline& timeline);
   void enqueue(const Timeline& timeline, std::vector<PlannedInjection> injections);
-  std::optional<std::string> run_first_controls(LiveRunner& runner);
-  void sweep(LiveRunner& runner, const std::function<void(const Progress&)>& show);
-  void work(LiveRunner& runner, const std::function<void(const Progress&)>& show);
-  std::optional<Work> take_work(std::unique_lock<std::mutex>& lock, const LiveRunner& runner);
+  void keep_own_shard();
+  void work();
+  std::optional<Work> take_work(std::unique_lock<std::mutex>& lock);
+  bool is_needless(const Work& work);
+  void show_progress(const Finding* confirmed = nullptr) const;
+  [[nodiscard]] Shortcuts shortcuts() const;
   bool is_dead_end(const Work& work);
   TaskHistory* history_of(const Work& work);
   Question question_for(const Work& work);
-  void open_gate(const Work& gate, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
-  void examine(const Work& work, const Examiner& examiner, std::unique_lock<std::mutex>& lock);
-  void record(const Work& work, Trial trial, const std::optional<std::string>& doubt);
+  void open_gate(const Work& gate, std::unique_lock<std::mutex>& lock);
+  void examine(const Work& work, std::unique_lock<std::mutex>& lock);
+  void record(const Work& work, Trial trial, const std::optional<std::string>& doubt,
+              bool may_witness);
   void note_history(const Work& work, const Judgement& judgement);
   void follow_up(const Work& work, const Judgement& judgement);
   void follow_stall(const Work& work, const Judgement& judgement);
-  void set_aside(const Timeline* timeline, const std::string& why);
   void remark(const std::string& text);
-  void explain_findings(LiveRunner& runner);
+  void explain_findings();
+  void note_shortfall();
   Explored finish() &&;
 
   const RecordedRun& baseline_;
   ExploreOptions options_;
   std::list<Timeline> timelines_;
+  std::size_t planned_ = 0;
+  Runners* runners_ = nullptr;
+  std::map<const Timeline*, Examiner> examiners_;
+  std::function<void(const Progress&)> show_;
 
   std::mutex mutex_;
   std::condition_variable changed_;
@@ -103,8 +111,8 @@ class Explorer {
   std::size_t running_ = 0;
   std::exception_ptr error_;
   std::map<std::pair<const Timeline*, TaskId>, TaskHistory> histories_;
-  std::set<const CallLife*> stable_results_;
   std::set<std::string> handled_functions_;  // the test goes on once a deadline has cancelled them
+  std::set<std::string> picked_functions_;   // in this shard
   std::map<OperationKey, PlannedInjection> harmless_;
   std::map<std::pair<ProcessId, EventIndex>, PromiseTally> promises_;
   Findings findings_;

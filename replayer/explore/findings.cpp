@@ -28,11 +28,11 @@ Findings::Simplicity simplicity(const PlannedInjection& planned, const Judgement
 
 }  // namespace
 
-bool Findings::needs_confirming(const PlannedInjection& planned, const Judgement& judgement) {
-  if (judgement.kind != Judgement::Kind::harm) {
+bool Findings::is_news(const PlannedInjection& planned, const Judgement& judgement) {
+  if (judgement.kind == Judgement::Kind::clean) {
     return false;
   }
-  const Found* known = same_bug(planned, judgement, Grade::confirmed);
+  const Found* known = same_bug(planned, judgement, judgement.kind == Judgement::Kind::harm ? Grade::confirmed : Grade::suspected);
   return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
          simplicity(planned, judgement) < simplicity(known->planned, *known->witness.judgement);
 }
@@ -46,15 +46,15 @@ Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judge
   return found != found_.end() ? &*found : nullptr;
 }
 
-void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Trial trial,
-                   Grade grade) {
+const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade, bool may_witness) {
   const Judgement judgement = *trial.judgement;
   Finding finding = judgement.finding;
   finding.grade = grade;
   Found* known = same_bug(planned, judgement, grade);
-  if (known == nullptr) {
+  const bool is_new = known == nullptr;
+  if (is_new) {
     known = &found_.emplace_back(Found{finding, &baseline, planned, std::move(trial)});
-  } else if (simplicity(planned, judgement) <
+  } else if (may_witness && simplicity(planned, judgement) <
              simplicity(known->planned, *known->witness.judgement)) {
     finding.shownBy = std::move(known->finding.shownBy);
     *known = {finding,
@@ -71,6 +71,7 @@ void Findings::add(const Timeline& baseline, const PlannedInjection& planned, Tr
   }
   known->signatures.insert(judgement.outcome.signature);
   known->finding.shownBy.push_back(planned.injection.id);
+  return is_new ? &known->finding : nullptr;
 }
 
 std::vector<Findings::Found> Findings::in_order() && {

@@ -26,9 +26,10 @@ class Findings {
   [[nodiscard]] std::size_t size() const { return found_.size(); }
   std::vector<Found>& all() { return found_; }
 
-  // One confirmed run stands for all that go wrong in the same way, unless a simpler one turns up.
-  bool needs_confirming(const PlannedInjection& planned, const Judgement& judgement);
-  void add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade);
+  // One run stands for all that go wrong in the same way, unless a simpler one turns up.
+  bool is_news(const PlannedInjection& planned, const Judgement& judgement);
+  // Returns the finding if it is a new one. Only a run that `may_witness` replaces the witness.
+  const Finding* add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade, bool may_witness);
 
   // The confirmed first, and none that only repeats an earlier one.
   std::vector<Found> in_order() &&;

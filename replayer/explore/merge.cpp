@@ -1,9 +1,13 @@
 #include "replayer/explore/merge.hpp"
 
+#include <fmt/core.h>
+
 #include <algorithm>
 #include <unordered_map>
 
 #include "replayer/analysis/judge.hpp"
+#include "replayer/explore/plan.hpp"
+#include "replayer/explore/boundaries.hpp"
 
 namespace halfdone {
 namespace {
@@ -96,6 +100,8 @@ Exploration merge(Exploration earlier, Exploration later) {
     earlier.partial = later.partial;
     earlier.shortfall = later.shortfall;
     earlier.skipped = later.skipped;
+    earlier.shardCount = later.shardCount;
+    earlier.shards = std::move(later.shards);
     earlier.requirements = std::move(later.requirements);
   }
   // A whole sweep has tried again all that is worth trying.
@@ -109,6 +115,54 @@ Exploration merge(Exploration earlier, Exploration later) {
   }
   earlier.boundaries.clear();
   return earlier;
+}
+
+void add_boundaries(Exploration& exploration, const Timeline& baseline) {
+  std::set<std::string_view> used;
+  for (const Verdict& verdict : exploration.verdicts) {
+    used.insert(boundary_of(verdict.injection.id));
+  }
+  std::ranges::copy_if(list_boundaries(baseline), std::back_inserter(exploration.boundaries),
+                       [&](const Boundary& boundary) { return used.contains(boundary.id); });
+}
+
+Exploration join_shards(std::vector<Exploration> shards) {
+  Exploration all{.partial = true, .shardCount = shards.front().shardCount};
+  std::vector<Finding> findings;
+  for (Exploration& shard : shards) {
+    if (shard.shardCount != all.shardCount) {
+      throw std::runtime_error("they are not shards of one sweep: the N of --shard I/N differs");
+    }
+    for (const std::uint32_t index : shard.shards) {
+      if (std::ranges::count(all.shards, index) > 0) {
+        throw std::runtime_error(fmt::format("shard {}/{} is there twice", index, all.shardCount));
+      }
+      all.shards.push_back(index);
+    }
+    all.skipped = all.shardCount > 0 ? all.skipped + shard.skipped : shard.skipped;
+    all.partial = all.partial && shard.partial;
+    all.shortfall = all.shortfall.empty() ? shard.shortfall : all.shortfall;
+    merge_verdicts(all, std::move(shard.verdicts));
+    std::ranges::move(shard.findings, std::back_inserter(findings));
+    std::ranges::move(shard.requirements, std::back_inserter(all.requirements));
+    std::ranges::for_each(shard.remarks, [&](const auto& remark) { add_once(all.remarks, remark); });
+    std::ranges::for_each(shard.kept, [&](Finding& account) { keep(all, std::move(account)); });
+  }
+  std::ranges::sort(all.shards);
+  std::ranges::sort(all.remarks);
+  if (all.shards.size() == all.shardCount) {
+    all.shardCount = 0;
+    all.shards.clear();
+  }
+  std::ranges::stable_sort(findings, {}, [](const Finding& finding) {
+    return std::tuple(finding.grade != Grade::confirmed, finding.leaks.empty(),
+                      PlannedInjection{finding.injection}.complexity(), finding.landed);
+  });
+  for (Finding& finding : findings) {
+    Exploration one{.findings = {std::move(finding)}};
+    merge_findings(all, one);
+  }
+  return all;
 }
 
 }  // namespace halfdone

@@ -30,6 +30,15 @@ struct PlannedInjection {
   [[nodiscard]] int complexity() const;
 };
 
+inline bool cancels_task(const PlannedInjection& planned) {
+  return planned.injection.cause == Cause::cancel && !planned.injection.restart;
+}
+
+// Whether it restarts a call that nobody named.
+inline bool is_picked(const PlannedInjection& planned) {
+  return planned.injection.restart && !planned.call->has(roles_of(Role::restartable));
+}
+
 struct Plan {
   std::vector<PlannedInjection> injections;  // the likeliest and simplest first
   std::uint64_t skipped = 0;

@@ -2,18 +2,39 @@
 
 #include <fmt/core.h>
 
+#include "replayer/runs/runs.hpp"
+
 namespace halfdone {
 namespace {
 
-constexpr int kAttempts = 3;
+constexpr int kLiveAttempts = 3;
 constexpr std::string_view kNotReached = "the boundary was not reached";
+
+bool is_answered(const Trial& trial) { return trial.judgement || trial.moot; }
+
+bool shows_harm(const Trial& trial) {
+  return trial.judgement && trial.judgement->kind == Judgement::Kind::harm;
+}
+
+std::optional<std::string> replay_difference(const Trial& trial) {
+  const ProcessId process = trial.judgement->finding.process;
+  RecordedRun replayed;
+  const Ending ending = replay_quietly(*trial.run, process, {.outcome_only = true}, replayed);
+  if (auto divergence = departure_of(replayed)) {
+    return divergence;
+  }
+  if (ending != trial.run->processes.at(process).process.ending) {
+    return "it ends in another way";
+  }
+  return std::nullopt;
+}
 
 }  // namespace
 
 const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& why) const {
   for (const Notice& notice : run.notices()) {
-    if (notice.kind == NoticeKind::refused) {
-      why = notice.text;
+    if (notice.kind == NoticeKind::refused || notice.kind == NoticeKind::divergence) {
+      why = (notice.kind == NoticeKind::refused ? "" : "the run left the recording: ") + notice.text;
       return nullptr;
     }
   }
@@ -26,13 +47,86 @@ const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& 
   return target;
 }
 
-Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& question) const {
-  world::Trigger trigger = planned.trigger;
-  trigger.may_starve = planned.injection.cause == Cause::cancel && !planned.injection.restart &&
-                       !question.absence.tolerated;
-  LiveRunner::Result result =
-      runner_.run(baseline_.process().id, planned.thread, trigger, planned.injection);
+std::optional<std::string> Examiner::obstacle(Way way) {
+  Checks& known = checks(way);
+  std::call_once(known.asked,
+                 [&] { known.obstacle = runners_.obstacle(way, baseline_.process().id); });
+  return known.has_failed ? known.failure : known.obstacle;
+}
+
+std::optional<std::string> Examiner::failure_of_first_control(Way way, ThreadId thread) {
+  Checks& known = checks(way);
+  const auto turn = runners_.take_turn(way);  // first, or two threads could wait for each other
+  std::call_once(known.tried, [&] {
+    RunRequest request = request_for({.thread = thread}, {}, {.shutdown = true});
+    request.errand.takeover = world::Takeover::atPoint;
+    const Control first = control_on(way, request);
+    if (first.failure && !first.is_unknown) {
+      known.failure = fmt::format("{} fails when it is run {} with no injection: {}",
+                                  baseline_.test().empty() ? "the program" : baseline_.test(),
+                                  way == Way::live ? "again" : "offline", *first.failure);
+    } else if (first.is_unknown && std::ranges::none_of(first.run->processes, [](const auto& one) {
+                 return one.second.process.modelledFrom.has_value();
+               })) {
+      known.failure = "the recording does not replay here: " + departure_of(*first.run).value_or("");
+    }
+    known.has_failed = known.failure.has_value();
+  });
+  return known.failure;
+}
+
+std::optional<std::string> Examiner::why_not_live(const std::string& why_not_offline,
+                                                  ThreadId thread) {
+  if (runners_.must_stop()) {
+    return "the run did not settle";
+  }
+  std::optional<std::string> why = obstacle(Way::live);
+  why = why ? why : failure_of_first_control(Way::live, thread);
+  return why && !why_not_offline.empty() ? fmt::format("{}; {}", why_not_offline, *why) : why;
+}
+
+const std::optional<std::set<const CallLife*>>& Examiner::steady_calls(Way way, ThreadId thread) {
+  Checks& known = checks(way);
+  std::call_once(known.compared, [&] {
+    RunRequest request = request_for({.thread = thread}, {}, {.shutdown = true});
+    request.errand.takeover = world::Takeover::afresh;
+    const Control control = control_on(way, request);
+    if (control.failure) {
+      return;
+    }
+    const std::deque<CallLife>& again = control.timeline->calls;
+    known.steady_calls.emplace();
+    for (std::size_t index = 0; index < std::min(baseline_.calls.size(), again.size()); ++index) {
+      const CallLife& call = baseline_.calls[index];
+      if (call.site == again[index].site &&
+          call.result.fingerprint == again[index].result.fingerprint) {
+        known.steady_calls->insert(&call);
+      }
+    }
+  });
+  return known.steady_calls;
+}
+
+RunRequest Examiner::request_for(const PlannedInjection& planned, const world::Trigger& trigger,
+                                 Shortcuts allowed) const {
+  return {baseline_.process().id,
+          planned.thread,
+          {.trigger = trigger,
+           .point = points_.before(trigger, planned.position),
+           .may_skip_tests = allowed.other_tests,
+           .may_skip_shutdown = allowed.shutdown}};
+}
+
+Trial Examiner::attempt_once(Way way, const PlannedInjection& planned, Question question,
+                             Shortcuts allowed) {
+  RunRequest request = request_for(planned, planned.trigger, allowed);
+  request.injection = planned.injection;
+  request.errand.trigger.may_starve = planned.injection.cause == Cause::cancel &&
+                                      !planned.injection.restart && !question.absence.tolerated;
+  RunResult result = runners_.run(way, request);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run)),
+              .way = way,
+              .taken = {result.skipped_tests, result.skipped_shutdown},
               .surely_waits = result.surely_waits};
   const RecordedProcess* target = target_in(*trial.run, trial.why_inconclusive);
   if (target == nullptr) {
@@ -40,15 +134,26 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& qu
   }
   const Timeline injected(*trial.run, *target);
   const Ending& ending = trial.run->run.ending;
+  question.result_is_stable = true;
   trial.judgement = judge(injected, ending, baseline_, question);
-  if (trial.judgement && !injected.test().empty()) {
+  if (trial.judgement && trial.judgement->rests_on_result) {
+    const auto& steady = steady_calls(way, planned.thread);
+    if (!steady) {
+      trial.judgement.reset();
+      trial.why_inconclusive = "the call gave another result, and may do so in any run";
+      return trial;
+    }
+    question.result_is_stable = steady->contains(planned.call);
+    trial.judgement = judge(injected, ending, baseline_, question);
+  }
+  if (trial.judgement && !baseline_.test().empty()) {
     trial.judgement->finding.circumstance += "\nin the test " + baseline_.test();
   }
+  const world::Stall& stall = planned.trigger.stall;
   if (!trial.judgement && result.reached &&
-      (planned.injection.moment == Moment::partial ||
-       trigger.stall.of != world::Stall::Of::nothing)) {
+      (planned.injection.moment == Moment::partial || stall.of != world::Stall::Of::nothing)) {
     trial.moot = true;
-    trial.fails_when_split = planned.injection.cut != 0 && trigger.stall.passed == 0 &&
+    trial.fails_when_split = planned.injection.cut != 0 && stall.passed == 0 &&
                              find_outcome(injected, ending, baseline_).is_bad();
   } else if (!trial.judgement) {
     trial.why_inconclusive = kNotReached;
@@ -56,70 +161,113 @@ Trial Examiner::attempt_once(const PlannedInjection& planned, const Question& qu
   return trial;
 }
 
-Trial Examiner::attempt(const PlannedInjection& planned, const Question& question) const {
-  Trial trial = attempt_once(planned, question);
-  for (int attempts = 1; attempts < kAttempts && trial.why_inconclusive == kNotReached;
+// A live run is tried again if it misses its boundary.
+Trial Examiner::attempt_on(Way way, const PlannedInjection& planned, const Question& question,
+                           Shortcuts allowed) {
+  const auto turn = runners_.take_turn(way);
+  Trial trial = attempt_once(way, planned, question, allowed);
+  for (int attempts = 1;
+       way == Way::live && attempts < kLiveAttempts && trial.why_inconclusive == kNotReached;
        ++attempts) {
-    trial = attempt_once(planned, question);
+    trial = attempt_once(way, planned, question, allowed);
   }
   return trial;
 }
 
-std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
-                                           const Question& question, const Trial& trial) const {
-  // A peer's timing may hide a real bug once.
-  bool recurs = false;
-  for (int attempts = 1; attempts < kAttempts && !recurs; ++attempts) {
-    const Trial again = attempt(planned, question);
-    recurs = again.judgement && again.judgement->kind == Judgement::Kind::harm;
+Trial Examiner::attempt(const PlannedInjection& planned, const Question& question,
+                        Shortcuts allowed) {
+  Trial trial;
+  std::optional<std::string> why = obstacle(Way::offline);
+  if (!why) {
+    // The control comes second, so that other threads need not wait for it to start up.
+    trial = attempt_on(Way::offline, planned, question, allowed);
+    why = failure_of_first_control(Way::offline, planned.thread);
   }
-  const std::string& harm = trial.judgement->outcome.lines.empty()
-                                ? trial.judgement->finding.kind
-                                : trial.judgement->outcome.lines.front();
-  if (!recurs) {
+  if (why) {
+    trial = {.why_inconclusive = *why};
+  } else if (is_answered(trial)) {
+    return trial;
+  }
+  if (auto neither = why_not_live(trial.why_inconclusive, planned.thread)) {
+    trial.why_inconclusive = std::move(*neither);
+    trial.so_far = effects_so_far(trial, question);
+    return trial;
+  }
+  return attempt_on(Way::live, planned, question, allowed);
+}
+
+std::vector<Effect> Examiner::effects_so_far(const Trial& trial, const Question& question) const {
+  const RecordedProcess* target = trial.run && departure_of(*trial.run)
+                                      ? trial.run->with_lineage(baseline_.process().lineage)
+                                      : nullptr;
+  return target != nullptr ? effects_cut_off(Timeline(*trial.run, *target), baseline_, question)
+                           : std::vector<Effect>();
+}
+
+// The control comes before the second run, so that this one cannot fail of what earlier runs left
+// on a server.
+std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
+                                           const Question& question, Trial& trial) {
+  const auto turn = runners_.take_turn(trial.way);
+  const std::string harm = trial.judgement->outcome.lines.empty()
+                               ? trial.judgement->finding.kind
+                               : trial.judgement->outcome.lines.front();
+  world::Trigger delay = planned.injection.cause != Cause::hold ? planned.control() : world::Trigger{};
+  delay.stall.lasts = trial.surely_waits;
+  const Control calm = control(planned, delay, trial.taken, trial.way);
+  if (calm.failure) {
+    return calm.is_unknown
+               ? fmt::format("it went wrong ({}), but for its control {}", harm, *calm.failure)
+               : fmt::format("the same delay goes wrong with no cancellation: {}", *calm.failure);
+  }
+  // A peer's timing may hide a real bug once.
+  const Shortcuts allowed{.other_tests = trial.taken.other_tests};
+  Trial again = attempt_on(trial.way, planned, question, allowed);
+  if (!shows_harm(again) && trial.way == Way::live) {
+    again = attempt_on(trial.way, planned, question, allowed);
+  }
+  if (!shows_harm(again)) {
     return fmt::format("it went wrong once, and not again: {}", harm);
   }
-  world::Trigger delay = planned.control();
-  delay.stall.lasts = trial.surely_waits;
-  if (const auto failure = planned.injection.cause != Cause::hold
-                               ? control(planned.thread, delay).failure
-                               : std::nullopt) {
-    return fmt::format("the same delay goes wrong with no cancellation: {}", *failure);
-  }
-  if (const auto difference = replay_difference(trial)) {
+  if (const auto difference = replay_difference(again)) {
     return fmt::format("it went wrong ({}), but its replay differs: {}", harm, *difference);
   }
+  trial = std::move(again);
   return std::nullopt;
 }
 
-Control Examiner::control(ThreadId thread, const world::Trigger& trigger) const {
-  Control control{std::make_unique<RecordedRun>(
-      runner_.run(baseline_.process().id, thread, trigger, std::nullopt).run)};
+Control Examiner::control(const PlannedInjection& planned, const world::Trigger& trigger,
+                          Shortcuts allowed, Way first) {
+  const RunRequest request = request_for(planned, trigger, allowed);
+  std::optional<std::string> why = first == Way::live ? std::string() : obstacle(Way::offline);
+  why = why ? why : failure_of_first_control(Way::offline, planned.thread);
+  if (!why) {
+    Control control = control_on(Way::offline, request);
+    if (!control.is_unknown) {
+      return control;
+    }
+    why = control.failure;
+  }
+  if (auto neither = why_not_live(why.value_or(""), planned.thread)) {
+    return {.failure = std::move(neither), .is_unknown = true};
+  }
+  return control_on(Way::live, request);
+}
+
+Control Examiner::control_on(Way way, const RunRequest& request) {
+  const auto turn = runners_.take_turn(way);
+  Control control{std::make_unique<RecordedRun>(runners_.run(way, request).run)};
   std::string why;
   const RecordedProcess* target = target_in(*control.run, why);
   if (target == nullptr) {
     control.failure = why;
+    control.is_unknown = way == Way::offline && departure_of(*control.run);
     return control;
   }
   const Outcome outcome = find_outcome(control.timeline.emplace(*control.run, *target),
                                        control.run->run.ending, baseline_, false);
   control.failure = outcome.is_bad() ? std::optional(outcome.lines.front()) : std::nullopt;
   return control;
-}
-
-std::optional<std::string> Examiner::replay_difference(const Trial& trial) {
-  const ProcessId process = trial.judgement->finding.process;
-  RecordedRun replayed;
-  const Ending ending = replay_quietly(*trial.run, process, {.outcome_only = true}, replayed);
-  for (const Notice& notice : replayed.notices()) {
-    if (notice.kind == NoticeKind::divergence) {
-      return notice.text;
-    }
-  }
-  if (ending != trial.run->processes.at(process).process.ending) {
-    return "it ends in another way";
-  }
-  return std::nullopt;
 }
 
 }  // namespace halfdone

@@ -72,6 +72,17 @@ std::string describe_fates(const Exploration& exploration) {
              : fmt::format("  effects cut off in clean runs: {}\n", fmt::join(parts, ", "));
 }
 
+std::string describe_leaks_so_far(const std::vector<const Verdict*>& verdicts) {
+  for (const Verdict* verdict : verdicts) {
+    const auto leak = std::ranges::find(verdict->effects, Fate::leaked, &Effect::fate);
+    if (leak != verdict->effects.end()) {
+      return fmt::format("    half done by then, in {}: {}\n", verdict->injection.id,
+                         describe_effect(*leak));
+    }
+  }
+  return {};
+}
+
 std::string describe_doubts(const Exploration& exploration) {
   std::map<std::string_view, std::vector<const Verdict*>> by_reason;
   for (const Verdict& verdict : exploration.verdicts) {
@@ -87,6 +98,7 @@ std::string describe_doubts(const Exploration& exploration) {
     }
     text += fmt::format("  {} inconclusive, such as {}: {}\n", verdicts.size(),
                         verdicts.front()->injection.id, reason);
+    text += describe_leaks_so_far(verdicts);
   }
   return text;
 }
@@ -238,6 +250,10 @@ std::string describe_sweep(const Exploration& exploration) {
                         runs.confirmed, runs.suspected, runs.inconclusive);
   }
   text += exploration.partial ? "  only chosen boundaries were tried\n" : "";
+  if (exploration.shardCount > 0) {
+    text += fmt::format("  this is only shard {} of {}; halfdone merge joins them\n",
+                        fmt::join(exploration.shards, " and "), exploration.shardCount);
+  }
   text += describe_fates(exploration);
   text += describe_doubts(exploration);
   for (const std::string& remark : exploration.remarks | std::views::take(kMostReasons)) {

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <list>
 #include <memory>
 
 #include "recorder/launch/launch.hpp"
@@ -7,34 +8,43 @@
 
 namespace halfdone {
 
-// A live run that has paused at the end of its start-up. Later runs are forks of it, one at a time,
-// on its stage. Only the thread that started it may use it, since it dies with that thread.
+struct RunResult {
+  RecordedRun run;
+  bool reached = false;
+  bool skipped_tests = false;
+  bool skipped_shutdown = false;
+  Nanoseconds stalled_for = 0;
+  Nanoseconds surely_waits = 0;  // how long a control may stall
+};
+
+// Makes runs on one stage, one at a time. A run may pause on its way, as a snapshot, and later runs
+// are forks of the last snapshot before their own point. Only one thread may use it, since the
+// snapshots die with the thread that started them.
 class ForkServer {
  public:
-  // `start_up` is what it has recorded so far.
-  ForkServer(std::unique_ptr<Stage> stage, pid_t pid, RecordedRun start_up);
+  // With a `first` point, it takes its first snapshot there; without, it takes none.
+  ForkServer(std::unique_ptr<Stage> stage, std::optional<world::Point> first);
   ~ForkServer();
   ForkServer(const ForkServer&) = delete;
   ForkServer& operator=(const ForkServer&) = delete;
 
-  // Whether it is alive, and its start-up left nothing that a fork would lack.
-  [[nodiscard]] bool is_usable() const;
-  [[nodiscard]] world::Brief& brief() const { return stage_->brief; }
+  [[nodiscard]] const Stage& stage() const { return *stage_; }
 
-  // As supervise, with the stage put back as it was.
-  RecordedRun run(Launch launch, const Run& described);
+  // As supervise. `launch` starts the program, where no snapshot serves.
+  RunResult run(const Launch& launch, const Run& described, const world::Errand& errand);
 
  private:
-  pid_t fork();
+  class Snapshot;
+
+  Snapshot* last_before(const world::Point& point);
+  [[nodiscard]] std::uint32_t free_slot() const;
+  void set_stage(const Snapshot* from);
+  void keep(std::unique_ptr<Snapshot> snapshot);
 
   std::unique_ptr<Stage> stage_;
-  pid_t pid_;
-  Descriptor handle_;
-  RecordedRun start_up_;
-  std::uint32_t processes_;
-  std::uint32_t addresses_;
-  std::filesystem::path first_files_;
-  std::error_code copy_error_;
+  std::optional<world::Point> first_;
+  std::uint32_t given_addresses_;
+  std::list<std::unique_ptr<Snapshot>> snapshots_;  // the one last used comes last
 };
 
 }  // namespace halfdone

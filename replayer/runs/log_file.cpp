@@ -26,6 +26,7 @@ class LogWriter {
     header.spins = header.spins || event.kind == EventKind::preempt ||
                    (event.kind == EventKind::signal &&
                     event.detail == static_cast<std::int64_t>(probe::Delivery::whileSpinning));
+    header.has_signals = header.has_signals || event.kind == EventKind::signal;
     const probe::Record record = probe::Record::of(event, event.data.size());
     put(&record, sizeof record);
     put(event.data.data(), event.data.size());
@@ -97,7 +98,7 @@ void write_replay_log(const std::filesystem::path& path, const RecordedRun& run,
       for (std::size_t index = 0; index < events.size() && !forked; ++index) {
         const Event event = events[index];
         forked = event.kind == EventKind::spawn && child != 0 && event.value == child;
-        if (!forked && event.kind <= EventKind::fileHash) {
+        if (!forked && (event.kind <= EventKind::fileHash || event.kind == EventKind::close)) {
           log.add(event);
         }
       }

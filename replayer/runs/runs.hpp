@@ -1,16 +1,11 @@
 #pragma once
 
-#include <map>
-#include <mutex>
 #include <optional>
 
 #include "recorder/launch/launch.hpp"
-#include "recorder/launch/scratch.hpp"
-#include "replayer/runs/fork_server.hpp"
-#include "replayer/runs/sandbox.hpp"
 #include "replayer/world/brief.hpp"
 
-// The four ways in which halfdone runs a program.
+// Runs with no injection of their own: see runner.hpp for the others.
 namespace halfdone {
 
 Run record(const Launch& launch, RunSink& sink);
@@ -41,53 +36,7 @@ RecordedRun resurvey(RecordedRun recorded, const Survey& survey);
 // A descriptor of /dev/null.
 int nowhere();
 
-// Runs a baseline's command again, steered along it. Threads may share one.
-class LiveRunner {
- public:
-  struct Result {
-    RecordedRun run;
-    bool reached = false;
-    Nanoseconds stalled_for = 0;
-    Nanoseconds surely_waits = 0;  // how long a control may stall
-  };
-
-  // A process that was launched is started alone: by its own command, unless `launch` has the
-  // user's.
-  LiveRunner(const RecordedRun& baseline, Launch launch, bool is_users_command = false);
-
-  Result run(ProcessId process, ThreadId thread, world::Trigger trigger,
-             const std::optional<Injection>& injection);
-
-  [[nodiscard]] const Peers& peers() const { return peers_; }
-  [[nodiscard]] const Launch& launch() const { return launch_; }
-
- private:
-  // Each of halfdone's threads has its own.
-  struct Forks {
-    std::pair<ProcessId, ThreadId> target;
-    bool are_possible = false;
-    std::unique_ptr<ForkServer> server;
-  };
-
-  Forks& forks_for(ProcessId process, ThreadId thread);
-  std::unique_ptr<Stage> stage_for(ProcessId process, ThreadId thread);
-  Result run_once(ProcessId process, ThreadId thread, const world::Trigger& trigger,
-                  const std::optional<Injection>& injection);
-  [[nodiscard]] Launch launch_for(ProcessId process) const;
-  std::filesystem::path steering_log(ProcessId process, ThreadId thread);
-  [[nodiscard]] Descriptor recorded_input() const;
-
-  const RecordedRun& baseline_;
-  Launch launch_;
-  bool is_users_command_;
-  Peers peers_;
-  Ruleset ports_;
-  std::string input_;
-  Scratch logs_;
-  std::mutex mutex_;
-  std::map<std::pair<ProcessId, ThreadId>, std::filesystem::path> log_paths_;
-  std::map<ProcessId, world::Patience> patience_;
-  std::map<pid_t, Forks> forks_;
-};
+// Many times what that run took.
+std::chrono::steady_clock::time_point time_limit_beside(const Run& run);
 
 }  // namespace halfdone

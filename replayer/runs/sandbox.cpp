@@ -145,10 +145,12 @@ void guard_calls() {
   install(steps);
 }
 
-void forbid_sockets() {
+int confine_replay(const Ruleset& files) {
+  guard_calls();
   sock_filter steps[] = {load(offsetof(seccomp_data, nr)), jump_if(SYS_socket, 0, 1),
                          answer(SECCOMP_RET_ERRNO | EACCES), answer(SECCOMP_RET_ALLOW)};
   install(steps);
+  return files.enforce();
 }
 
 }  // namespace halfdone

@@ -38,7 +38,7 @@ class Ruleset {
 // without them. Async-signal-safe.
 void guard_calls();
 
-// No socket can be made at all. Async-signal-safe.
-void forbid_sockets();
+// Those rules, and no socket can be made at all. Async-signal-safe. Returns 0 or an errno.
+int confine_replay(const Ruleset& files);
 
 }  // namespace halfdone

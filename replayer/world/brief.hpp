@@ -16,6 +16,7 @@ enum class Mode : std::uint8_t {
   baseline,  // a recording whose file changes go to the scratch folder
   live,      // a baseline again, fenced in, steered, and perhaps with an injection
   replay,
+  offline,  // a replay up to an injection, and the model from there
 };
 
 // One suspension of one task, in terms that hold even where a run strays from its baseline.
@@ -85,24 +86,61 @@ struct Patience {
   std::uint64_t turns = 0;
 };
 
-// How a live run comes to fork the runs that follow it. Each fork goes from `asked` to `done`.
+// How a run comes to pause, and to fork the runs that follow it. Each fork goes from `asked` to
+// `done`.
 enum class Forking : std::uint32_t { unwanted, wanted, ready, asked, begun, done };
+
+// A place in a replay, by how many ordered inputs and events of adapters come before it.
+struct Point {
+  std::uint64_t inputs = 0;
+  std::uint64_t observed = 0;
+  auto operator<=>(const Point&) const = default;
+};
+
+// Where an offline run that has no trigger leaves the log.
+enum class Takeover : std::uint8_t {
+  never,
+  atPoint,
+  afresh,  // at its start, and with new randomness
+};
+
+// What one run is to do, of the many that may be forked on one stage.
+struct Errand {
+  Trigger trigger;
+  Point point;  // of an offline run: it pauses there if that is wanted
+  Takeover takeover{};
+  bool may_skip_tests = false;
+  bool may_skip_shutdown = false;
+};
+
+// What it tells, besides its journal.
+struct Tidings {
+  std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
+  std::atomic<bool> skipped_tests;
+  std::atomic<bool> skipped_shutdown;
+  std::atomic<Nanoseconds> stalled_for;
+  std::atomic<Nanoseconds> surely_waits;
+};
 
 struct Brief {
   static constexpr std::size_t kMostAddresses = 2048;
+  static constexpr std::size_t kMostPaused = 12;
 
   Mode mode{};
   char scratch[PATH_MAX];
   char log[PATH_MAX];        // to replay, or to steer by
   std::uint64_t target = 0;  // lineage of the process to steer
   ThreadId thread = 0;       // and its event loop
-  Trigger trigger;
+  Errand errand;
   Patience patience;
-  std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
-  std::atomic<Nanoseconds> stalled_for;
-  std::atomic<Nanoseconds> surely_waits;
-  std::atomic<Forking> forking;
+  Tidings tidings;
+
+  std::array<std::atomic<Forking>, kMostPaused> forking;
+  std::uint32_t pauses_as = 0;  // which of those this run may become
+  Nanoseconds pause_saves = 0;  // at least: a run that got there sooner goes on
   std::int32_t forked_pid = 0;
+
+  bool checks_model = false;  // in a replay
 
   // A replay's command may be a launcher. The log goes to the first process that has this name.
   char program[64];
@@ -138,6 +176,7 @@ struct LogHeader {
   std::uint64_t index_count = 0;
   Ending ending;
   bool spins = false;
+  bool has_signals = false;
 };
 
 struct LogIndexEntry {

@@ -9,7 +9,7 @@
 #include "recorder/probe/signals.hpp"
 #include "replayer/world/launchers.hpp"
 #include "replayer/world/live_backend.hpp"
-#include "replayer/world/log_backend.hpp"
+#include "replayer/world/offline_backend.hpp"
 #include "replayer/world/native_backend.hpp"
 #include "replayer/world/overlay.hpp"
 #include "replayer/world/unhurried_backend.hpp"
@@ -32,14 +32,18 @@ probe::Backend& choose_backend(Brief& brief, const char* invoked_as, bool is_nat
     if (!claim_log(brief, invoked_as)) {
       return *new FencedBackend(brief);
     }
-    auto* replay = new LogBackend(brief);
+    auto* replay = brief.checks_model ? new ShadowedBackend(brief) : new LogBackend(brief);
     if (replay->spins()) {
       probe::signals::tick_every(kSpinCheckPeriod);
     }
     return *replay;
   }
-  if (brief.mode == Mode::live) {
-    return is_native ? *new NativeBackend(brief) : *new LiveBackend(brief);
+  if (brief.mode == Mode::live || brief.mode == Mode::offline) {
+    auto* live = is_native ? new NativeBackend(brief) : new LiveBackend(brief);
+    if (brief.mode == Mode::live) {
+      return *live;
+    }
+    return *new OfflineBackend(brief, *live, is_native);
   }
   if (brief.mode == Mode::baseline && is_native) {
     return *new UnhurriedBackend();

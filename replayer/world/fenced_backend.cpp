@@ -11,6 +11,7 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::world {
 
@@ -81,7 +82,7 @@ void FencedBackend::claim_address(const std::string& name) {
 }
 
 bool FencedBackend::may_reach(std::string_view peer) const {
-  if (peer.empty() || is_own(peer)) {
+  if (peer.empty() || simulation != nullptr || is_own(peer)) {
     return true;
   }
   const auto known = std::span(brief_.addresses)

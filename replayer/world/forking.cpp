@@ -1,4 +1,5 @@
-// How a live run that has started up becomes the parent of the runs that follow.
+#include "replayer/world/forking.hpp"
+
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
@@ -8,13 +9,13 @@
 #include <sys/stat.h>
 
 #include <map>
-#include <memory>
+#include <utility>
 
 #include "recorder/probe/dispatch.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/syscalls/families.hpp"
-#include "replayer/world/live_backend.hpp"
+#include "recorder/probe/clock.hpp"
 
 namespace halfdone::world {
 
@@ -24,75 +25,98 @@ namespace {
 
 std::string link_to(int descriptor) { return "/proc/self/fd/" + std::to_string(descriptor); }
 
-// halfdone puts the scratch folder back after each run, which makes new files of those in it.
-bool is_in_scratch(const std::string& link, std::string_view scratch) {
+std::string target_of(const std::string& link) {
   std::string path(PATH_MAX, '\0');
-  sys(SYS_readlink, link.c_str(), path.data(), path.size());
-  return path.starts_with(scratch);
+  path.resize(std::max(sys(SYS_readlink, link.c_str(), path.data(), path.size()), 0L));
+  return path;
 }
 
-bool can_be_forked(std::string_view scratch) {
-  int unread = 0;
-  sys(SYS_ioctl, 0, FIONREAD, &unread);
-  const std::vector<probe::Resource*>& all = resources::all();
-  return unread == 0 && threads::all().size() == 1 &&
-         sys(SYS_getppid) == session::control().supervisor && !has_shared_memory() &&
-         !is_in_scratch("/proc/self/cwd", scratch) &&
-         std::ranges::none_of(all, [&](const probe::Resource* one) {
-           return one != nullptr &&
-                  (one->is_channel()
-                       ? one->id != make_id(Sort::inherited, 0)
-                       : !one->anonymous && is_in_scratch(link_to(one->descriptor), scratch));
-         });
-}
-
-// With a position of its own, and if it has no name with content of its own too.
-long open_again(const probe::Resource& file) {
-  const int old = file.descriptor;
-  const long flags = sys(SYS_fcntl, old, F_GETFL);
-  const long made = file.anonymous ? sys(SYS_memfd_create, "halfdone", 0)
-                                   : sys(SYS_open, link_to(old).c_str(), flags & ~O_NOFOLLOW);
-  for (off_t copied = 0; file.anonymous && sys(SYS_sendfile, made, old, &copied, INT_MAX) > 0;) {
-  }
-  sys(SYS_fcntl, made, F_SETFL, flags);
-  sys(SYS_lseek, made, sys(SYS_lseek, old, 0, SEEK_CUR), SEEK_SET);
-  return made;
-}
-
-void unshare_files() {
-  std::map<const probe::Resource*, std::vector<int>> descriptors;
-  for (std::size_t number = 0; number < resources::all().size(); ++number) {
-    const probe::Resource* file = resources::all()[number];
-    if (file != nullptr && file->type == ResourceType::file) {
-      descriptors[file].push_back(static_cast<int>(number));
+// halfdone puts the scratch folder back before each run, which makes new files of those in it. So a
+// fork opens each again by its name, and gets a position of its own too.
+class OpenFiles {
+ public:
+  explicit OpenFiles(std::string_view scratch) : folder_(target_of("/proc/self/cwd")) {
+    for (int number = 0; number < std::ssize(resources::all()); ++number) {
+      const probe::Resource* resource = resources::all()[number];
+      struct stat status{};
+      if (resource != nullptr && resource->type == ResourceType::file &&
+          !failed(sys(SYS_fstat, number, &status))) {
+        const std::string name = target_of(link_to(number));
+        File& file = files_[resource];
+        file.numbers.push_back(number);
+        file.is_unnamed = S_ISREG(status.st_mode) && status.st_nlink == 0;
+        file.path = name.starts_with(scratch) && !file.is_unnamed ? name : link_to(number);
+      }
     }
   }
-  for (const auto& [file, numbers] : descriptors) {
-    const long made = open_again(*file);
-    for (const int number : numbers) {
-      sys(SYS_dup3, made, number, sys(SYS_fcntl, number, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
-    }
-    sys(SYS_close, made);
-  }
-}
 
-void announce(Brief& brief, Forking stage) {
-  brief.forking = stage;
-  sys(SYS_futex, &brief.forking, FUTEX_WAKE, INT_MAX);
+  void open_again() const {
+    sys(SYS_chdir, folder_.c_str());
+    for (const auto& [resource, file] : files_) {
+      const long made = copy_of(file);
+      for (const int number : file.numbers) {
+        sys(SYS_dup3, made, number, sys(SYS_fcntl, number, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
+      }
+      sys(SYS_close, made);
+    }
+  }
+
+ private:
+  struct File {
+    std::vector<int> numbers;
+    std::string path;
+    bool is_unnamed = false;
+  };
+
+  static long copy_of(const File& file) {
+    const int old = file.numbers.front();
+    const long flags = sys(SYS_fcntl, old, F_GETFL);
+    long made = sys(SYS_open, file.path.c_str(), file.is_unnamed ? O_RDONLY : flags & ~O_NOFOLLOW);
+    if (file.is_unnamed) {
+      const long content = std::exchange(made, sys(SYS_memfd_create, "halfdone", 0));
+      while (sys(SYS_sendfile, made, content, nullptr, INT_MAX) > 0) {
+      }
+      sys(SYS_close, content);
+    }
+    sys(SYS_fcntl, made, F_SETFL, flags);
+    sys(SYS_lseek, made, sys(SYS_lseek, old, 0, SEEK_CUR), SEEK_SET);
+    return made;
+  }
+
+  std::string folder_;
+  std::map<const probe::Resource*, File> files_;
+};
+
+void announce(std::atomic<Forking>& forking, Forking stage) {
+  forking = stage;
+  sys(SYS_futex, &forking, FUTEX_WAKE, INT_MAX);
 }
 
 }  // namespace
 
-bool LiveBackend::serve_forks() {
-  Brief& told = brief();
-  if (!is_target() || told.forking != Forking::wanted || !can_be_forked(told.scratch)) {
-    return false;
-  }
-  announce(told, Forking::ready);
+bool wants_pause(const Brief& brief) {
+  return brief.forking[brief.pauses_as] == Forking::wanted &&
+         real_clock(CLOCK_PROCESS_CPUTIME_ID) >= brief.pause_saves && !has_shared_memory() &&
+         sys(SYS_getppid) == session::control().supervisor;
+}
+
+bool shares_nothing() {
+  int unread = 0;
+  sys(SYS_ioctl, 0, FIONREAD, &unread);
+  return unread == 0 && threads::all().size() == 1 &&
+         std::ranges::none_of(resources::all(), [](const probe::Resource* one) {
+           return one != nullptr && one->is_channel() && one->id != make_id(Sort::inherited, 0);
+         });
+}
+
+void pause_for_forks(Brief& brief) {
+  std::atomic<Forking>& forking = brief.forking[brief.pauses_as];
+  const OpenFiles files(brief.scratch);
+  announce(forking, Forking::ready);
   for (;;) {
     Forking stage = Forking::asked;
-    if (!told.forking.compare_exchange_strong(stage, Forking::begun)) {
-      sys(SYS_futex, &told.forking, FUTEX_WAIT, stage, nullptr);
+    if (!forking.compare_exchange_strong(stage, Forking::begun)) {
+      sys(SYS_futex, &forking, FUTEX_WAIT, stage, nullptr);
     } else if (const long child = sys(SYS_clone, CLONE_PARENT | SIGCHLD, 0); child == 0) {
       break;
     } else if (failed(child)) {
@@ -102,17 +126,11 @@ bool LiveBackend::serve_forks() {
   sys(SYS_setsid);
   sys(SYS_prctl, PR_SET_PDEATHSIG, SIGKILL);
   arm_trap();
-  signals::enter_forked_child();
-  unshare_files();
+  signals::resume_ticking();
+  files.open_again();
   session::begin_again();
-  // The trigger is a new one.
-  std::destroy_at(&injector_);
-  std::construct_at(&injector_, told.trigger, clock_);
-  std::destroy_at(&parker_);
-  std::construct_at(&parker_, told.trigger);
-  told.forked_pid = static_cast<int>(sys(SYS_getpid));
-  announce(told, Forking::done);
-  return true;
+  brief.forked_pid = static_cast<int>(sys(SYS_getpid));
+  announce(forking, Forking::done);
 }
 
 }  // namespace halfdone::world

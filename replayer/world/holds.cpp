@@ -1,4 +1,5 @@
 #include "replayer/world/holds.hpp"
+#include "recorder/probe/simulation.hpp"
 
 #include <climits>
 
@@ -15,7 +16,7 @@ void rearm(const Readiness& unseen, const Poll& poll) {
   const Watch& watch = resource->watches[place];
   if ((watch.events & (EPOLLET | EPOLLONESHOT)) != 0) {
     epoll_event event = kernel_event(*resource, place, watch.events);
-    sys(SYS_epoll_ctl, poll.poller->descriptor, EPOLL_CTL_MOD, watch.descriptor, &event);
+    on_channels(SYS_epoll_ctl, poll.poller->descriptor, EPOLL_CTL_MOD, watch.descriptor, &event);
   }
 }
 

@@ -1,9 +1,11 @@
 #include "replayer/world/live_backend.hpp"
 
 #include <cerrno>
+#include <memory>
 
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/session.hpp"
+#include "replayer/world/forking.hpp"
 
 namespace halfdone::world {
 
@@ -27,13 +29,14 @@ long wake_loop(const Poll& poll) {
 }  // namespace
 
 LiveBackend::LiveBackend(Brief& brief)
-    : FencedBackend(brief), injector_(brief.trigger, clock_), parker_(brief.trigger) {
+    : FencedBackend(brief), injector_(brief.errand.trigger, clock_), parker_(brief.errand.trigger) {
   take_role();
 }
 
 void LiveBackend::take_role() {
-  steering_ = session::lineage() == brief().target;
-  if (steering_) {
+  const bool is_target = session::lineage() == brief().target;
+  steering_ = is_target && brief().mode == Mode::live;
+  if (is_target) {
     clock_ = VirtualClock();
     baseline_.emplace(brief().log);
   } else {
@@ -70,16 +73,49 @@ Nanoseconds LiveBackend::peek_clock(clockid_t clock) { return clock_.peek(clock)
 void LiveBackend::observe(const Event& event) {
   KernelBackend::observe(event);
   if (baseline_) {
-    injector_.observe(event);
-    parker_.observe(event);
+    watch(event);
   }
+}
+
+void LiveBackend::watch(const Event& event) {
+  injector_.observe(event);
+  parker_.observe(event);
+}
+
+void LiveBackend::renew_trigger() {
+  std::destroy_at(&injector_);
+  std::construct_at(&injector_, brief().errand.trigger, clock_);
+  std::destroy_at(&parker_);
+  std::construct_at(&parker_, brief().errand.trigger);
+}
+
+bool LiveBackend::serve_forks() {
+  if (!is_target() || !wants_pause(brief()) || !shares_nothing()) {
+    return false;
+  }
+  pause_for_forks(brief());
+  renew_trigger();
+  return true;
+}
+
+bool LiveBackend::takes(Shortcut shortcut) {
+  const Errand& errand = brief().errand;
+  const bool taken =
+      is_target() && (shortcut == Shortcut::shutdown
+                          ? errand.may_skip_shutdown
+                          : errand.may_skip_tests && (has_injected || has_interfered()) &&
+                                !parker_.is_holding());
+  if (taken) {
+    (shortcut == Shortcut::shutdown ? brief().tidings.skipped_shutdown : brief().tidings.skipped_tests) = true;
+  }
+  return taken;
 }
 
 std::optional<Event> LiveBackend::next_order(TaskId stepping) {
   if (!baseline_ || threads::current().id != brief().thread) {
     return std::nullopt;
   }
-  const std::optional<Event> order = brief().trigger.cause == Cause::hold
+  const std::optional<Event> order = brief().errand.trigger.cause == Cause::hold
                                          ? parker_.next_order(stepping)
                                          : injector_.next_order(stepping);
   note_interference();
@@ -122,9 +158,17 @@ long LiveBackend::execute(const Transfer& transfer) {
   const std::size_t steered = steer(transfer);
   const std::size_t cut = injector_.limit(transfer);
   const long result = execute_part(transfer, cut != 0 && !transfer.may_block() ? cut : steered);
+  note(transfer, result);
+  return result;
+}
+
+void LiveBackend::note(const Transfer& transfer, long result) {
   injector_.after_transfer(transfer, result);
   note_interference();
-  return result;
+}
+
+bool LiveBackend::is_due(const Transfer& transfer, long /*result*/) const {
+  return injector_.limit(transfer) != 0;
 }
 
 long LiveBackend::execute_part(const Transfer& transfer, std::size_t most) {
@@ -155,7 +199,11 @@ long LiveBackend::execute(const Poll& poll) {
     steering_ = count.has_value();
     scheduler().favour(0);
   }
-  const long result = injector_.after_poll(poll, count ? *count : poll_around_holds(poll));
+  return note(poll, count ? *count : poll_around_holds(poll));
+}
+
+long LiveBackend::note(const Poll& poll, long count) {
+  const long result = injector_.after_poll(poll, count);
   note_interference();
   if (poll.turn) {
     parker_.after_turn(poll.timeout, result);
@@ -168,7 +216,7 @@ long LiveBackend::execute(const Poll& poll) {
 void LiveBackend::note_interference() {
   if (injector_.has_interfered() || parker_.has_interfered()) {
     steering_ = false;
-    brief().reached = true;
+    brief().tidings.reached = true;
   }
 }
 

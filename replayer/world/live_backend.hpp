@@ -24,8 +24,24 @@ class LiveBackend : public FencedBackend {
   std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
-  bool serve_forks() override;  // forking.cpp
+  bool serve_forks() override;
+  bool takes(probe::Shortcut shortcut) override;
   [[nodiscard]] bool may_inject() const override { return true; }
+
+  // For a run that has its answers from elsewhere until the trigger interferes.
+  virtual void renew_trigger();
+  virtual void watch(const Event& event);
+  virtual void note(const probe::Call& /*call*/, long /*result*/) {}
+  virtual void note(const probe::Transfer& transfer, long result);
+  // Returns the count that the program gets.
+  virtual long note(const probe::Poll& poll, long count);
+  // Whether the trigger must be there before the program gets this answer.
+  [[nodiscard]] virtual bool is_due(const probe::Transfer& transfer, long result) const;
+  [[nodiscard]] virtual bool is_due(std::span<const Readiness> /*answers*/) const { return false; }
+  [[nodiscard]] virtual bool has_interfered() const {
+    return injector_.has_interfered() || parker_.has_interfered();
+  }
+  VirtualClock& clock() { return clock_; }
 
  protected:
   long execute(const probe::Call& call) override;
@@ -33,10 +49,7 @@ class LiveBackend : public FencedBackend {
   long execute(const probe::Poll& poll) override;
   void idle() override;
 
-  [[nodiscard]] virtual bool has_interfered() const { return injector_.has_interfered(); }
-
   [[nodiscard]] bool is_target() const { return baseline_.has_value(); }
-  VirtualClock& clock() { return clock_; }
   Parker& parker() { return parker_; }
   // Moves at most that many bytes, or with 0 all.
   long execute_part(const probe::Transfer& transfer, std::size_t most);

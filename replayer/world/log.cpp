@@ -74,4 +74,11 @@ const probe::Record* Log::take_keyed(std::int64_t key) {
   return record_at(reinterpret_cast<const char*>(header_) + entries[ordinal].offset);
 }
 
+const probe::Record* Log::first_keyed(std::int64_t key) const {
+  const auto entry = std::ranges::lower_bound(index_, key, {}, &LogIndexEntry::key);
+  return entry != index_.end() && entry->key == key
+             ? record_at(reinterpret_cast<const char*>(header_) + entry->offset)
+             : nullptr;
+}
+
 }  // namespace halfdone::world

@@ -31,6 +31,23 @@ class Log {
   [[nodiscard]] std::optional<Nanoseconds> clock_after_next() const;
 
   const probe::Record* take_keyed(std::int64_t key);
+  // The first with this key, whether or not it has been taken.
+  [[nodiscard]] const probe::Record* first_keyed(std::int64_t key) const;
+
+  // All records after the last ordered input that was taken.
+  class Rest {
+   public:
+    Rest() = default;
+    explicit Rest(const Log& log) : at_(log.stretch_), end_(log.end_) {}
+
+    [[nodiscard]] bool empty() const { return at_ >= end_; }
+    [[nodiscard]] Event front() const { return record_at(at_)->event(); }
+    void pop_front() { at_ = after(at_); }
+
+   private:
+    const char* at_ = nullptr;
+    const char* end_ = nullptr;
+  };
 
  private:
   static const probe::Record* record_at(const char* at) {

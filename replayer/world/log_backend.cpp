@@ -92,6 +92,12 @@ long LogBackend::transfer(const Transfer& transfer) {
 
 long LogBackend::poll(const Poll& poll) {
   const Pin pin(poll.poller);
+  const long count = answer(poll);
+  journal::write(poll.event(count));
+  return count;
+}
+
+long LogBackend::answer(const Poll& poll) {
   const Event recorded = next_call();
   const Event replayed = poll.event(0);
   const std::size_t count = std::max<std::int64_t>(recorded.value, 0);
@@ -99,7 +105,6 @@ long LogBackend::poll(const Poll& poll) {
              recorded.data.size() == count * sizeof(Readiness),
          recorded, replayed);
   recorded.data.copy(reinterpret_cast<char*>(poll.ready.data()), recorded.data.size());
-  journal::write(recorded);
   return recorded.value;
 }
 
@@ -222,7 +227,12 @@ void LogBackend::diverge(std::string_view why) {
 }
 
 Event LogBackend::next_call(bool yielding) {
-  for (;;) {
+  approach(yielding);
+  return log_.peek()->event();
+}
+
+bool LogBackend::approach(bool yielding) {
+  while (leads_) {
     const Record* record = log_.peek();
     if (record == nullptr) {
       end_of_log();
@@ -231,9 +241,10 @@ Event LogBackend::next_call(bool yielding) {
     if (is_yield(event) && !yielding) {
       log_.advance();
     } else if (!act_out(event)) {
-      return event;
+      return true;
     }
   }
+  return false;
 }
 
 bool LogBackend::act_out(const Event& event) {

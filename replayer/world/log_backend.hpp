@@ -9,7 +9,7 @@ namespace halfdone::world {
 
 // Answers from a recording: this is exact replay. Nothing waits, since the log already says how
 // each wait ended and which thread ran meanwhile.
-class LogBackend final : public probe::Backend {
+class LogBackend : public probe::Backend {
  public:
   explicit LogBackend(const Brief& brief) : log_(brief.log), snapshots_(brief.snapshots) {}
 
@@ -30,13 +30,22 @@ class LogBackend final : public probe::Backend {
   std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId /*task*/, std::uint64_t /*lineage*/) override {}
   void stack_defined(StackId /*stack*/, std::uint64_t /*site*/) override {}
-  [[noreturn]] void diverge(std::string_view why) override;
+  [[noreturn]] void diverge(std::string_view why) final;
   bool has_outside_peer(int /*accepted*/) override { return false; }
   [[nodiscard]] bool replaying() const override { return true; }
   [[nodiscard]] bool may_inject() const override { return true; }
 
+ protected:
+  // Acts out what happened while the program was in this call, up to the call's own event. Returns
+  // false if the log has meanwhile stopped leading.
+  bool approach(bool yielding = false);
+  // As `poll`, but journals nothing.
+  long answer(const probe::Poll& poll);
+  Log& log() { return log_; }
+  [[nodiscard]] bool leads() const { return leads_; }
+  void stop_leading() { leads_ = false; }
+
  private:
-  // Acts out what happened while the program was in this call, up to the call's own event.
   Event next_call(bool yielding = false);
   // False if the event is a call's own.
   bool act_out(const Event& event);
@@ -52,6 +61,7 @@ class LogBackend final : public probe::Backend {
   std::uint64_t position_at_tick_ = 0;
   unsigned unrecorded_yields_ = 0;
   bool remarked_ = false;
+  bool leads_ = true;
 };
 
 }  // namespace halfdone::world

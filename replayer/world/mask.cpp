@@ -1,4 +1,5 @@
 #include "replayer/world/mask.hpp"
+#include "recorder/probe/simulation.hpp"
 
 #include <climits>
 
@@ -15,7 +16,7 @@ void register_again(const probe::Resource& resource) {
     if (const probe::Resource* poller =
             watch.poller != 0 ? resources::by_id(watch.poller) : nullptr) {
       epoll_event event = kernel_event(resource, place, watch.events);
-      sys(SYS_epoll_ctl, poller->descriptor, EPOLL_CTL_MOD, watch.descriptor, &event);
+      on_channels(SYS_epoll_ctl, poller->descriptor, EPOLL_CTL_MOD, watch.descriptor, &event);
     }
   }
 }

@@ -2,9 +2,11 @@
 
 #include <cerrno>
 #include <climits>
+#include <memory>
 
 #include "recorder/probe/clock.hpp"
 #include "replayer/world/mask.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::world {
 
@@ -25,11 +27,28 @@ Nanoseconds NativeBackend::read_clock(clockid_t id) {
 
 void NativeBackend::observe(const Event& event) {
   if (is_target()) {
-    staller_.observe(event);  // a landing goes before the reaction that shows it
-    parker().observe(event);
+    watch(event);  // a landing goes before the reaction that shows it
   }
-  KernelBackend::observe(event);
+  journal::write(event);
   hand_out_releases();
+}
+
+void NativeBackend::watch(const Event& event) {
+  staller_.observe(event);
+  parker().observe(event);
+}
+
+void NativeBackend::renew_trigger() {
+  LiveBackend::renew_trigger();
+  std::destroy_at(&staller_);
+  std::construct_at(&staller_, brief(), clock());
+}
+
+bool NativeBackend::is_due(std::span<const Readiness> answers) const {
+  return std::ranges::any_of(answers, [&](const Readiness& answer) {
+    return answer.resource == staller_.unended() && (answer.events & POLLIN) != 0 &&
+           (answer.events & (POLLRDHUP | POLLHUP)) != 0;
+  });
 }
 
 std::optional<Event> NativeBackend::next_order(TaskId stepping) {
@@ -42,7 +61,7 @@ std::optional<Event> NativeBackend::next_order(TaskId stepping) {
     if (released_.erase(kept) > 0) {
       order = {EventKind::inject, static_cast<std::uint16_t>(Cause::hold), kept, 0, kReleases};
     }
-  } else if (brief().trigger.cause != Cause::hold) {
+  } else if (brief().errand.trigger.cause != Cause::hold) {
     order = staller_.next_order(stepping);
   } else if (stepping != 0) {
     order = parker().next_order(stepping);
@@ -74,10 +93,14 @@ void NativeBackend::stack_defined(StackId stack, std::uint64_t site) {
 
 long NativeBackend::execute(const Call& call) {
   const long result = LiveBackend::execute(call);
+  note(call, result);
+  return result;
+}
+
+void NativeBackend::note(const Call& call, long result) {
   if (call.kind == EventKind::connect && result == -EINPROGRESS && is_target()) {
     staller_.after_connect(*call.resource);
   }
-  return result;
 }
 
 long NativeBackend::execute(const Transfer& transfer) {
@@ -95,9 +118,13 @@ long NativeBackend::execute(const Transfer& transfer) {
     }
   }
   const long result = execute_part(transfer, most);
+  note(transfer, result);
+  return result;
+}
+
+void NativeBackend::note(const Transfer& transfer, long result) {
   staller_.after_transfer(transfer, result);
   hand_out_releases();
-  return result;
 }
 
 long NativeBackend::execute(const Poll& poll) {
@@ -142,8 +169,8 @@ void NativeBackend::idle() {
   if (staller_.is_holding()) {
     staller_.pass_time(outlook.deadline);
     // A timer and what was held may have to come in one turn.
-    const timespec pause = to_timespec(brief().trigger.stall.ready ? kSettling : 0);
-    sys(SYS_nanosleep, &pause, nullptr);
+    const timespec pause = to_timespec(brief().errand.trigger.stall.ready ? kSettling : 0);
+    on_channels(SYS_nanosleep, &pause, nullptr);
   } else {
     parker().after_turn(outlook.deadline == kNever ? -1 : outlook.deadline - now(), 0);
     if (!parker().is_exhausted()) {

@@ -17,12 +17,24 @@ class NativeBackend final : public LiveBackend {
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
 
+  void renew_trigger() override;
+  void watch(const Event& event) override;
+  void note(const probe::Call& call, long result) override;
+  void note(const probe::Transfer& transfer, long result) override;
+  long note(const probe::Poll& /*poll*/, long count) override { return count; }
+  [[nodiscard]] bool is_due(const probe::Transfer& transfer, long result) const override {
+    return staller_.is_due(transfer, result);
+  }
+  [[nodiscard]] bool is_due(std::span<const Readiness> answers) const override;
+  [[nodiscard]] bool has_interfered() const override {
+    return staller_.has_interfered() || LiveBackend::has_interfered();
+  }
+
  private:
   long execute(const probe::Call& call) override;
   long execute(const probe::Transfer& transfer) override;
   long execute(const probe::Poll& poll) override;
   void idle() override;
-  [[nodiscard]] bool has_interfered() const override { return staller_.has_interfered(); }
 
   // Whether a thread can run, once outside peers have had time to answer.
   bool let_peers_answer(const probe::Outlook& outlook);

@@ -4,6 +4,7 @@
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/session.hpp"
 #include "replayer/world/live_backend.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::world {
 
@@ -25,7 +26,7 @@ void LiveBackend::idle() {
     return;
   }
   const Outlook outlook = scheduler().outlook();
-  const bool starving = brief().trigger.may_starve && has_interfered() && !outlook.owed;
+  const bool starving = brief().errand.trigger.may_starve && has_interfered() && !outlook.owed;
   const Nanoseconds stall = starving ? brief().patience.starving : brief().patience.stall;
   const Nanoseconds until = outlook.deadline == kNever ? kNever : outlook.deadline - now();
   const bool has_company = session::control().processes > 1;
@@ -49,18 +50,18 @@ void LiveBackend::idle() {
 }
 
 bool LiveBackend::wait_really(Nanoseconds most) {
-  const Nanoseconds start = real_clock(CLOCK_MONOTONIC);
+  const Nanoseconds start = time_on_channels();
   const bool woken = scheduler().sleep(most);
-  const Nanoseconds waited = real_clock(CLOCK_MONOTONIC) - start;
+  const Nanoseconds waited = time_on_channels() - start;
   quiet_ += waited;
   clock_.pass(std::min(waited, most));
   return woken;
 }
 
 bool LiveBackend::wait_unnoticed(Nanoseconds quiet) {
-  const Nanoseconds start = real_clock(CLOCK_MONOTONIC);
+  const Nanoseconds start = time_on_channels();
   const bool woken = scheduler().sleep(quiet - quiet_);
-  quiet_ += real_clock(CLOCK_MONOTONIC) - start;
+  quiet_ += time_on_channels() - start;
   return woken;
 }
 

@@ -21,7 +21,7 @@ constexpr Nanoseconds kLatest = 250 * kMillisecond;
 
 Staller::Staller(Brief& brief, VirtualClock& clock)
     : brief_(brief),
-      trigger_(brief.trigger),
+      trigger_(brief.errand.trigger),
       stall_(trigger_.stall),
       clock_(clock),
       anchor_(trigger_.cause != Cause::hold ? trigger_.anchor : Place{}),
@@ -140,7 +140,7 @@ void Staller::hold(TaskId task) {
   phase_ = Phase::holding;
   task_ = task;
   began_ = clock_.now();
-  brief_.reached = true;
+  brief_.tidings.reached = true;
 }
 
 void Staller::hold(probe::Resource& resource) {
@@ -196,9 +196,9 @@ void Staller::react(std::uint64_t signature) {
 void Staller::land() {
   phase_ = Phase::landed;
   landed_ = clock_.now();
-  brief_.stalled_for = landed_ - began_;
+  brief_.tidings.stalled_for = landed_ - began_;
   // Of a program that may react unseen, only the first step is sure to be short of its deadline.
-  brief_.surely_waits =
+  brief_.tidings.surely_waits =
       (stall_.blind_steps != 0 ? std::min(first_step_, landed_) : landed_) - began_;
   journal_injection({EventKind::inject, static_cast<std::uint16_t>(Cause::deadline), task_,
                      landed_ - began_, kStalls, text_of(bytes_of(stalled_))});

@@ -28,6 +28,10 @@ class Staller {
   // The task that it parked, once that is to go on.
   TaskId take_release() { return std::exchange(released_, 0); }
 
+  // Whether a transfer with this result would reach what is to be held.
+  [[nodiscard]] bool is_due(const probe::Transfer& transfer, long result) const {
+    return is_at(transfer) && moved_ + std::max(result, 0L) >= stall_.offset;
+  }
   // Returns how many bytes to let through at most, or 0 for all.
   std::size_t before_transfer(const probe::Transfer& transfer);
   void after_transfer(const probe::Transfer& transfer, long result);

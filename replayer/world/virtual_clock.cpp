@@ -4,7 +4,7 @@
 
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/resources.hpp"
-#include "recorder/probe/sys.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::world {
 
@@ -18,11 +18,11 @@ void hasten_timers(Nanoseconds by) {
   for (const probe::Resource* timer : resources::all()) {
     itimerspec setting{};
     if (timer != nullptr && timer->type == ResourceType::timer &&
-        !failed(sys(SYS_timerfd_gettime, timer->descriptor, &setting)) &&
+        !failed(on_channels(SYS_timerfd_gettime, timer->descriptor, &setting)) &&
         to_nanoseconds(setting.it_value) > 0) {
       setting.it_value =
           to_timespec(std::max<Nanoseconds>(to_nanoseconds(setting.it_value) - by, 1));
-      sys(SYS_timerfd_settime, timer->descriptor, 0, &setting, nullptr);
+      on_channels(SYS_timerfd_settime, timer->descriptor, 0, &setting, nullptr);
     }
   }
 }

@@ -27,6 +27,9 @@ class VirtualClock {
   void limit_to(Nanoseconds recorded);
   void lift_limit() { limit_ = probe::kNever; }
 
+  // While a log leads.
+  void stand_at(Nanoseconds time) { now_ = time; }
+
   // For a forked child, which keeps to real time from here on.
   void run_freely();
 

@@ -10,6 +10,7 @@
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 #include "recorder/probe/watcher.hpp"
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -35,7 +36,7 @@ class LocatedAddress {
  public:
   LocatedAddress(std::string_view address, Intent intent) : address_(address) {
     const std::string name = address_name(address, false);
-    if (file_view == nullptr || backend->replaying() || socket_file(name).empty()) {
+    if (file_view == nullptr || backend->replaying() || simulation != nullptr || socket_file(name).empty()) {
       return;
     }
     const std::string path = absolute_path(AT_FDCWD, socket_file(name));

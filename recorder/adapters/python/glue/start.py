@@ -33,6 +33,7 @@ def follow_asyncio(asyncio: "Any") -> None:
 
     learn_frame_layout()
     asyncio_loop.follow(asyncio)
+    prepare_for_injection()
 
 
 def follow_uvloop(uvloop: "Any") -> None:
@@ -46,6 +47,15 @@ def follow_trio(trio: "Any") -> None:
 
     learn_frame_layout()
     trio_loop.follow(trio)
+    prepare_for_injection()
+
+
+def prepare_for_injection() -> None:
+    """What a fork would else compile for itself."""
+    if native.detail():
+        from . import asyncio_orders, failures, restart, shortcuts  # noqa: F401
+
+        shortcuts.note_main()
 
 
 def learn_frame_layout() -> None:
@@ -76,6 +86,13 @@ def follow_pytest(reports: "Any") -> None:
     reports.TestReport.from_item_and_call = classmethod(native.observed(make, note_outcome))
 
 
+def follow_pytest_runner(runner: "Any") -> None:
+    if native.detail():
+        from . import shortcuts
+
+        shortcuts.follow_pytest(runner)
+
+
 def follow_unittest(result: "Any") -> None:
     def note_outcome(_text: object, _self: object, error: "Any", _test: object) -> None:
         if isinstance(error[1], BaseException):
@@ -83,6 +100,10 @@ def follow_unittest(result: "Any") -> None:
 
     describe_error = result.TestResult._exc_info_to_string
     result.TestResult._exc_info_to_string = native.observed(describe_error, note_outcome)
+    if native.detail():
+        from . import shortcuts
+
+        shortcuts.follow_unittest(result)
 
 
 def follow_random(random: "Any") -> None:
@@ -106,6 +127,7 @@ to_follow: "dict[str, Callable[[Any], None]]" = {
     "concurrent.futures.thread": follow_executor,
     "_ssl": lambda ssl: native.divert_openssl(getattr(ssl, "__file__", "")),
     "_pytest.reports": follow_pytest,
+    "_pytest.runner": follow_pytest_runner,
     "unittest.result": follow_unittest,
 }
 
@@ -122,6 +144,10 @@ def finish() -> None:
         from . import failures
 
         failures.report_uncaught()
+    if native.detail():
+        from . import shortcuts
+
+        shortcuts.at_exit()
     if native.detail() and native.given_name(0) is not None:
         from . import unused_names
 
