@@ -122,8 +122,8 @@ int run_anew(const Reader& reader, const Options& options, const std::string& in
       choose_launch(reader, options, baseline.run.command, variables_of(baseline), baseline);
   const ProcessId process = planned ? planned->injection.process : main_process(baseline);
   const RunRequest request =
-      planned ? RunRequest{process, planned->thread, {planned->trigger}, planned->injection}
-              : RunRequest{process, 1};
+      planned ? RunRequest{process, {planned->thread, planned->trigger}, planned->injection}
+              : RunRequest{process};
   LiveRunner live(baseline, launch, {.is_users_command = !options.command.empty()});
   const auto file = open_output(options);
 

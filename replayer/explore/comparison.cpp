@@ -1,27 +1,13 @@
 #include "replayer/explore/comparison.hpp"
 
 #include "replayer/analysis/state.hpp"
-#include "replayer/runs/runs.hpp"
 
 namespace halfdone {
 namespace {
 
-// The two snapshots, or nothing if the replay did not get to both.
-std::optional<std::pair<Snapshot, Snapshot>> look_at(const RecordedRun& run, ProcessId process,
-                                                     EventIndex began, EventIndex ended) {
-  const EventList& events = run.processes.at(process).events;
-  if (began >= ended || ended >= events.size()) {
-    return std::nullopt;
-  }
-  ReplayOptions options;
-  std::uint64_t observed = 0;
-  for (EventIndex at = 0; at <= ended; ++at) {
-    observed += events[at].kind >= EventKind::taskStart ? 1 : 0;
-    options.snapshots[at <= began ? 0 : 1] = observed;
-  }
-  RecordedRun replayed;
-  replay_quietly(run, process, options, replayed);
-  for (const auto& [id, one] : replayed.processes) {
+// The two snapshots, or nothing if the run did not get to both.
+std::optional<std::pair<Snapshot, Snapshot>> snapshots_in(const RecordedRun& run) {
+  for (const auto& [id, one] : run.processes) {
     if (Snapshot later = read_snapshot(one.events, 1); !later.empty()) {
       return std::pair(read_snapshot(one.events, 0), std::move(later));
     }
@@ -29,18 +15,17 @@ std::optional<std::pair<Snapshot, Snapshot>> look_at(const RecordedRun& run, Pro
   return std::nullopt;
 }
 
-auto look_at(const Trial& trial) {
-  const Moments& moments = trial.judgement->moments;
-  return look_at(*trial.run, moments.process, moments.began, moments.over);
-}
-
 }  // namespace
 
-void compare_objects(Finding& finding, const RecordedRun& baseline, const Trial& witness,
+void compare_objects(Finding& finding, Examiner& examiner, const Trial& witness,
                      const Trial* clean) {
+  const auto look_at = [&](const Trial& trial) {
+    const Moments& moments = trial.judgement->moments;
+    return snapshots_in(examiner.inspect(&trial, moments.began, moments.over));
+  };
   const Span& whole = witness.judgement->moments.whole;
   auto cancelled = whole.task != 0 ? look_at(witness) : std::nullopt;
-  auto finished = cancelled ? look_at(baseline, finding.injection.process, whole.began, whole.ended)
+  auto finished = cancelled ? snapshots_in(examiner.inspect(nullptr, whole.began, whole.ended))
                             : std::nullopt;
   if (!finished) {
     return;

@@ -113,7 +113,7 @@ Explored Explorer::explore(Runners& runners, std::function<void(const Progress&)
   runners_ = &runners;
   show_ = std::move(show);
   for (const Timeline& timeline : timelines_) {
-    examiners_.try_emplace(&timeline, runners, timeline);
+    examiners_.try_emplace(&timeline, runners, baseline_, timeline);
   }
   show_progress();
   {
@@ -460,7 +460,7 @@ void Explorer::explain_findings() {
       clean = examiners_.at(found.baseline)
                   .attempt(harmless->second, question_for({found.baseline, harmless->second}), shortcuts());
     }
-    compare_objects(found.finding, baseline_, found.witness, clean.judgement ? &clean : nullptr);
+    compare_objects(found.finding, examiners_.at(found.baseline), found.witness, clean.judgement ? &clean : nullptr);
   }
 }
 

@@ -110,8 +110,8 @@ const std::optional<std::set<const CallLife*>>& Examiner::steady_calls(Way way, 
 RunRequest Examiner::request_for(const PlannedInjection& planned, const world::Trigger& trigger,
                                  Shortcuts allowed) const {
   return {baseline_.process().id,
-          planned.thread,
-          {.trigger = trigger,
+          
+          {.thread = planned.thread, .trigger = trigger,
            .point = points_.before(trigger, planned.position),
            .may_skip_tests = allowed.other_tests,
            .may_skip_shutdown = allowed.shutdown}};
@@ -126,6 +126,7 @@ Trial Examiner::attempt_once(Way way, const PlannedInjection& planned, Question 
   RunResult result = runners_.run(way, request);
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run)),
               .way = way,
+              .request = request,
               .taken = {result.skipped_tests, result.skipped_shutdown},
               .surely_waits = result.surely_waits};
   const RecordedProcess* target = target_in(*trial.run, trial.why_inconclusive);
@@ -252,6 +253,33 @@ Control Examiner::control(const PlannedInjection& planned, const world::Trigger&
     return {.failure = std::move(neither), .is_unknown = true};
   }
   return control_on(Way::live, request);
+}
+
+RecordedRun Examiner::inspect(const Trial* trial, EventIndex first, EventIndex second) {
+  const RecordedRun& run = trial != nullptr ? *trial->run : run_;
+  const ProcessId process =
+      trial != nullptr ? trial->judgement->moments.process : baseline_.process().id;
+  const EventList& events = run.processes.at(process).events;
+  RecordedRun again;
+  if (first >= second || second >= events.size()) {
+    return again;
+  }
+  world::Inspections inspections{};
+  std::uint64_t observed = 0;
+  for (EventIndex at = 0; at <= second; ++at) {
+    observed += events[at].kind >= EventKind::taskStart ? 1 : 0;
+    inspections[at <= first ? 0 : 1] = observed;
+  }
+  // An offline run goes the same way again, and a fork of a snapshot is quicker than a replay.
+  if (trial != nullptr ? trial->way == Way::live : obstacle(Way::offline).has_value()) {
+    replay_quietly(run, process, {.inspections = inspections}, again);
+    return again;
+  }
+  RunRequest request = trial != nullptr ? trial->request : RunRequest{process};
+  request.errand.inspections = inspections;
+  const world::Point before = points_.before(first);
+  request.errand.point = trial != nullptr ? std::min(request.errand.point, before) : before;
+  return runners_.run(Way::offline, request).run;
 }
 
 Control Examiner::control_on(Way way, const RunRequest& request) {

@@ -20,6 +20,7 @@ struct Shortcuts {
 struct Trial {
   std::unique_ptr<RecordedRun> run;
   Way way{};
+  RunRequest request;
   Shortcuts taken;
   std::optional<Judgement> judgement;
   std::string why_inconclusive;  // if there is no judgement, and it is not moot
@@ -43,8 +44,8 @@ struct Control {
 // gives no answer. Threads may share one.
 class Examiner {
  public:
-  Examiner(Runners& runners, const Timeline& baseline)
-      : runners_(runners), baseline_(baseline), points_(baseline) {}
+  Examiner(Runners& runners, const RecordedRun& run, const Timeline& baseline)
+      : runners_(runners), run_(run), baseline_(baseline), points_(baseline) {}
 
   [[nodiscard]] Trial attempt(const PlannedInjection& planned, const Question& question,
                               Shortcuts allowed);
@@ -56,6 +57,9 @@ class Examiner {
 
   [[nodiscard]] Control control(const PlannedInjection& planned, const world::Trigger& trigger,
                                 Shortcuts allowed, Way first = Way::offline);
+
+  // Runs a trial again, or with null the baseline, to describe the objects at these two events.
+  [[nodiscard]] RecordedRun inspect(const Trial* trial, EventIndex first, EventIndex second);
 
  private:
   // What is found out about a way, each when it is first needed.
@@ -88,6 +92,7 @@ class Examiner {
   const RecordedProcess* target_in(const RecordedRun& run, std::string& why) const;
 
   Runners& runners_;
+  const RecordedRun& run_;
   const Timeline& baseline_;
   Points points_;
   std::array<Checks, 2> checks_;

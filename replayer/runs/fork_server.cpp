@@ -17,8 +17,8 @@ namespace fs = std::filesystem;
 using world::Brief;
 using world::Forking;
 
-// About what one more fork costs.
-constexpr Nanoseconds kWorthASnapshot = 2 * probe::kMillisecond;
+// Well above what a fork spends on copying pages, which it would spend after a snapshot too.
+constexpr Nanoseconds kWorthASnapshot = 5 * probe::kMillisecond;
 
 void copy_entries(const fs::path& from, const fs::path& to) {
   for (const fs::directory_entry& entry : fs::directory_iterator(from)) {

@@ -49,7 +49,7 @@ LiveRunner::LiveRunner(const RecordedRun& baseline, Launch launch, LiveOptions o
       input_(standard_input_of(baseline)) {}
 
 void LiveRunner::write_log(const std::filesystem::path& path, const RunRequest& request) const {
-  write_steering_log(path, baseline().processes.at(request.process), request.thread);
+  write_steering_log(path, baseline().processes.at(request.process), request.errand.thread);
 }
 
 Launch LiveRunner::launch_for(ProcessId process) const {

@@ -25,6 +25,9 @@ class LiveRunner final : public Runner {
 
  private:
   RunResult run_once(const RunRequest& request) override;
+  [[nodiscard]] Target target_of(const RunRequest& request) const override {
+    return {request.process, request.errand.thread};
+  }
   void write_log(const std::filesystem::path& path, const RunRequest& request) const override;
   [[nodiscard]] Launch launch_for(ProcessId process) const;
   [[nodiscard]] Descriptor recorded_input() const;

@@ -16,6 +16,9 @@ class OfflineRunner final : public Runner {
 
  private:
   RunResult run_once(const RunRequest& request) override;
+  [[nodiscard]] Target target_of(const RunRequest& request) const override {
+    return {request.process, 0};
+  }
   void write_log(const std::filesystem::path& path, const RunRequest& request) const override;
 
   bool forks_;

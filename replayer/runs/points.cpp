@@ -43,10 +43,13 @@ Points::Points(const Timeline& baseline) : baseline_(baseline) {
 }
 
 Point Points::before(const world::Trigger& trigger, EventIndex position) const {
-  const EventIndex event =
-      std::min({event_of(trigger.anchor), event_of(trigger.gate), event_of(trigger.stall, position)});
+  return before(
+      std::min({event_of(trigger.anchor), event_of(trigger.gate), event_of(trigger.stall, position)}));
+}
+
+Point Points::before(EventIndex event) const {
   const EventIndex first = baseline_.tasks.begin()->second.started();
-  const EventIndex end = event == kNoEvent ? first : std::max(event, first);
+  const EventIndex end = event >= baseline_.events().size() ? first : std::max(event, first);
   Point point = marks_[end / kInterval];
   for (EventIndex at = end - (end % kInterval); at < end; ++at) {
     count(point, baseline_.events()[at].kind);

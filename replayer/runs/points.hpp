@@ -12,6 +12,7 @@ class Points {
 
   // `position` is that of its boundary.
   [[nodiscard]] world::Point before(const world::Trigger& trigger, EventIndex position) const;
+  [[nodiscard]] world::Point before(EventIndex event) const;
 
  private:
   [[nodiscard]] EventIndex event_of(const world::Place& place) const;

@@ -82,8 +82,8 @@ std::unique_ptr<ForkServer>& Runner::server_for(const RunRequest& request) {
   const std::scoped_lock lock(mutex_);
   // Unlike a std::thread::id, this is not used again while halfdone runs.
   auto& [target, server] = servers_[gettid()];
-  if (target != Target(request.process, request.thread)) {
-    target = {request.process, request.thread};
+  if (target != target_of(request)) {
+    target = target_of(request);
     server.reset();
   }
   return server;
@@ -99,14 +99,13 @@ std::unique_ptr<Stage> Runner::stage_for(world::Mode mode, const RunRequest& req
   auto stage = std::make_unique<Stage>(mode, baseline_.run.survey);
   Brief& brief = stage->brief;
   brief.target = process.process.lineage;
-  brief.thread = request.thread;
   for (const std::string& peer : outside) {
     brief.addresses[brief.address_count++] = probe::mix(0, peer);
   }
   const std::scoped_lock lock(mutex_);
-  Prepared& prepared = prepared_[{request.process, request.thread}];
+  Prepared& prepared = prepared_[target_of(request)];
   if (prepared.log.empty()) {
-    prepared = {logs_.path() / fmt::format("{}-{}", request.process, request.thread),
+    prepared = {logs_.path() / std::to_string(prepared_.size()),
                 patience_for(process, baseline_.run.duration)};
     write_log(prepared.log, request);
   }

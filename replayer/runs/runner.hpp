@@ -10,7 +10,6 @@ namespace halfdone {
 
 struct RunRequest {
   ProcessId process = 0;  // of the baseline
-  ThreadId thread = 0;
   world::Errand errand;
   std::optional<Injection> injection;
 };
@@ -26,6 +25,9 @@ class Runner {
   Runner(const RecordedRun& baseline, Launch launch);
 
   virtual RunResult run_once(const RunRequest& request) = 0;
+  // The runs that can share a log and its snapshots have the same.
+  using Target = std::pair<ProcessId, ThreadId>;
+  [[nodiscard]] virtual Target target_of(const RunRequest& request) const = 0;
   virtual void write_log(const std::filesystem::path& path, const RunRequest& request) const = 0;
 
   // This thread's, or null if it has none for that process.
@@ -40,8 +42,6 @@ class Runner {
   [[nodiscard]] bool is_quiet() const;
 
  private:
-  using Target = std::pair<ProcessId, ThreadId>;
-
   struct Prepared {
     std::filesystem::path log;
     world::Patience patience;

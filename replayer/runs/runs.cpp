@@ -32,7 +32,7 @@ Ending replay(Launch launch, const RecordedRun& recorded, ProcessId process,
               const ReplayOptions& options, RecordedRun& result) {
   const Survey survey = options.survey.value_or(recorded.run.survey);
   const Stage stage(Mode::replay, survey);
-  stage.brief.snapshots = options.snapshots;
+  stage.brief.errand.inspections = options.inspections;
   const std::filesystem::path log = stage.scratch.path() / "log";
   write_replay_log(log, recorded, process);
   set_text(stage.brief.log, log.native());

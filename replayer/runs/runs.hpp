@@ -18,7 +18,7 @@ struct ReplayOptions {
   bool launched = false;         // the command may be a launcher that starts the process
   bool outcome_only = false;     // its events are not wanted
   std::optional<Survey> survey;  // in place of the recorded one
-  decltype(world::Brief::snapshots) snapshots{};
+  world::Inspections inspections{};
 };
 
 // Replays one process of `recorded`, and returns how it ended.

@@ -104,13 +104,18 @@ enum class Takeover : std::uint8_t {
   afresh,  // at its start, and with new randomness
 };
 
+// A run describes its objects after each of these events of adapters, counted from 1, and then ends.
+using Inspections = std::array<std::uint64_t, 2>;
+
 // What one run is to do, of the many that may be forked on one stage.
 struct Errand {
+  ThreadId thread = 1;  // of the event loop to steer
   Trigger trigger;
   Point point;  // of an offline run: it pauses there if that is wanted
   Takeover takeover{};
   bool may_skip_tests = false;
   bool may_skip_shutdown = false;
+  Inspections inspections{};
 };
 
 // What it tells, besides its journal.
@@ -130,7 +135,6 @@ struct Brief {
   char scratch[PATH_MAX];
   char log[PATH_MAX];        // to replay, or to steer by
   std::uint64_t target = 0;  // lineage of the process to steer
-  ThreadId thread = 0;       // and its event loop
   Errand errand;
   Patience patience;
   Tidings tidings;
@@ -151,9 +155,6 @@ struct Brief {
   std::array<std::atomic<std::uint64_t>, kMostAddresses> addresses;
 
   std::array<std::atomic<std::uint64_t>, 1024> touched_names;
-
-  // A replay takes a snapshot after each of these adapter events, counted from 1, and then ends.
-  std::array<std::uint64_t, 2> snapshots;
 
   Detail detail{};
   std::uint32_t contracts_size = 0;

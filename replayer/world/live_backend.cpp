@@ -112,7 +112,7 @@ bool LiveBackend::takes(Shortcut shortcut) {
 }
 
 std::optional<Event> LiveBackend::next_order(TaskId stepping) {
-  if (!baseline_ || threads::current().id != brief().thread) {
+  if (!baseline_ || threads::current().id != brief().errand.thread) {
     return std::nullopt;
   }
   const std::optional<Event> order = brief().errand.trigger.cause == Cause::hold

@@ -195,13 +195,17 @@ void LogBackend::tick() {
 
 void LogBackend::observe(const Event& event) {
   journal::write(event);
+  count_observation();
+}
+
+void LogBackend::count_observation() {
   ++observed_;
-  for (std::uint32_t snapshot = 0; snapshot < snapshots_.size(); ++snapshot) {
-    if (snapshots_[snapshot] == observed_ && describe_state != nullptr) {
+  for (std::uint32_t snapshot = 0; snapshot < inspections_.size(); ++snapshot) {
+    if (inspections_[snapshot] == observed_ && describe_state != nullptr) {
       describe_state(snapshot);
     }
   }
-  if (snapshots_.back() == observed_) {
+  if (inspections_.back() == observed_) {
     sys(SYS_exit_group, 0);
   }
 }

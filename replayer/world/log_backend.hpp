@@ -11,7 +11,7 @@ namespace halfdone::world {
 // each wait ended and which thread ran meanwhile.
 class LogBackend : public probe::Backend {
  public:
-  explicit LogBackend(const Brief& brief) : log_(brief.log), snapshots_(brief.snapshots) {}
+  explicit LogBackend(const Brief& brief) : log_(brief.log), inspections_(brief.errand.inspections) {}
 
   [[nodiscard]] bool spins() const { return log_.header().spins; }
 
@@ -41,6 +41,8 @@ class LogBackend : public probe::Backend {
   bool approach(bool yielding = false);
   // As `poll`, but journals nothing.
   long answer(const probe::Poll& poll);
+  void count_observation();
+  [[nodiscard]] std::uint64_t observed() const { return observed_; }
   Log& log() { return log_; }
   [[nodiscard]] bool leads() const { return leads_; }
   void stop_leading() { leads_ = false; }
@@ -55,7 +57,7 @@ class LogBackend : public probe::Backend {
   void remark_on_local_answer(std::string_view about);
 
   Log log_;
-  decltype(Brief::snapshots) snapshots_;
+  const Inspections& inspections_;
   std::uint64_t observed_ = 0;
   std::unordered_map<clockid_t, Nanoseconds> last_readings_;
   std::uint64_t position_at_tick_ = 0;

@@ -52,7 +52,7 @@ void OfflineBackend::mind_point() {
   }
   live_.clock().stand_at(now());
   const Errand& errand = brief().errand;
-  while (!is_past_point_ && Point{log().position(), observed_} >= errand.point) {
+  while (!is_past_point_ && Point{log().position(), observed()} >= errand.point) {
     is_past_point_ = !wants_pause(brief());
     if (!is_past_point_) {
       pause_for_forks(brief());
@@ -259,15 +259,13 @@ void OfflineBackend::tick() {
 
 void OfflineBackend::observe(const Event& event) {
   mind_point();
-  if (leads()) {
-    ++observed_;
-    if (!is_past_point_) {
-      seen_.push_back({Seen::What::event, event.kind, event.call, event.subject, event.value,
-                       event.detail, threads::current().task});
-    }
+  if (!is_past_point_ && leads()) {
+    seen_.push_back({Seen::What::event, event.kind, event.call, event.subject, event.value,
+                     event.detail, threads::current().task});
   }
   live_.observe(event);
   mind_trigger();
+  count_observation();
 }
 
 std::optional<Event> OfflineBackend::next_order(TaskId stepping) {

@@ -63,7 +63,6 @@ class OfflineBackend final : public ShadowedBackend {
   LiveBackend& live_;
   bool is_native_;
   bool is_past_point_ = false;
-  std::uint64_t observed_ = 0;
   std::deque<Seen> seen_;
   std::map<std::pair<ResourceId, EventKind>, long> moved_;
 };

@@ -65,7 +65,7 @@ void ShadowedBackend::expect(File& file, std::string_view of, long recorded, lon
   if (recorded == modelled || file.foreign) {
     return;
   }
-  if (brief_.checks_model && !file.inherited) {
+  if (brief_.checks_model && !file.is_exposed) {
     diverge("the model differs from the kernel at input " + std::to_string(log().position()) +
             ": " + std::string(of) + " gave " + std::to_string(recorded) + ", and in the model " +
             std::to_string(modelled));

@@ -21,7 +21,7 @@ constexpr Nanoseconds kPause = 100'000;
 }  // namespace
 
 bool LiveBackend::is_steered() const {
-  return steering_ && threads::current().id == brief().thread;
+  return steering_ && threads::current().id == brief().errand.thread;
 }
 
 const Record* LiveBackend::next_turn() {

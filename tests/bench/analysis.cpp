@@ -22,7 +22,7 @@ RecordedRun inject_last_deadline(const RecordedRun& baseline, const Launch& laun
     return one.injection.cause != Cause::deadline || !one.trigger.hold;
   });
   const PlannedInjection last = std::ranges::max(plan.injections, {}, &PlannedInjection::position);
-  return LiveRunner(baseline, launch).run({1, last.thread, {last.trigger}, last.injection}).run;
+  return LiveRunner(baseline, launch).run({1, {last.thread, last.trigger}, last.injection}).run;
 }
 
 // All that explore and show work out from the events.

@@ -81,7 +81,7 @@ class File {
 
   int status_flags = O_RDWR;
   bool foreign = true;
-  bool inherited = false;  // a child process may hold it too
+  bool is_exposed = false;  // another process may act on it too
 
  protected:
   File(Sort sort, int flags) : status_flags(flags), foreign(false), sort_(sort) {}

@@ -46,7 +46,7 @@ void Model::close(int descriptor) {
   const auto closed = files_.extract(descriptor);
   File* file = closed ? closed.mapped().get() : nullptr;
   if (file != nullptr && file->other_end() != nullptr &&
-      (file->foreign || (file->inherited && has_children()))) {
+      (file->foreign || (file->is_exposed && has_children()))) {
     file->other_end()->foreign = true;
   }
 }
@@ -54,7 +54,7 @@ void Model::close(int descriptor) {
 void Model::child_started(long pid) {
   children_.insert(pid);
   for (auto& [descriptor, file] : files_) {
-    file->inherited = true;
+    file->is_exposed = true;
   }
 }
 

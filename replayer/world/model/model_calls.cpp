@@ -14,6 +14,19 @@ using namespace probe;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
+// A signalfd, for as long as no signal comes.
+class SignalSource final : public File {
+ public:
+  SignalSource() : File(Sort::other, O_RDWR | O_NONBLOCK) { is_exposed = true; }
+
+  long read(Buffers /*buffers*/, int /*flags*/) override { return is_unsure() ? kLacking : -EAGAIN; }
+  [[nodiscard]] bool is_unsure() const override {
+    SignalSet pending = 0;
+    sys(SYS_rt_sigpending, &pending, sizeof pending);
+    return foreign || pending != 0;
+  }
+};
+
 std::string_view bytes_given(const Syscall& call, std::size_t argument) {
   return {call.pointer<char>(argument), static_cast<socklen_t>(call.args[argument + 1])};
 }
@@ -101,6 +114,9 @@ long Model::answer(const Syscall& call) {
     case SYS_epoll_create:
     case SYS_epoll_create1:
       return add(std::make_shared<Poller>());
+    case SYS_signalfd:
+    case SYS_signalfd4:
+      return call.integer(0) >= 0 ? call.integer(0) : add(std::make_shared<SignalSource>());
     case SYS_poll:
       return look({call.pointer<pollfd>(0), call.size(1)});
     case SYS_ppoll:

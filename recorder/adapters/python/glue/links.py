@@ -70,6 +70,8 @@ def is_stored(held: "list[object]") -> bool:
         if any(type(each) is type(sys) or not is_runtimes(each) for each in holders):
             return True
         held = [each for each in holders if container_type(each) and each is not holders]
+        if not held:
+            break
     return False
 
 
