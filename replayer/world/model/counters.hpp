@@ -65,7 +65,8 @@ class Timer final : public File {
  public:
   static constexpr Sort kSort = Sort::timer;
 
-  Timer(const Nanoseconds& now, int flags) : File(kSort, O_RDWR | (flags & O_NONBLOCK)), now_(now) {}
+  Timer(const Nanoseconds& now, int flags)
+      : File(kSort, O_RDWR | (flags & O_NONBLOCK)), now_(now) {}
 
   [[nodiscard]] std::uint32_t events() const override { return ticks_ > 0 ? POLLIN : 0; }
   long read(Buffers buffers, int /*flags*/) override { return hand_over(buffers, ticks_, ticks_); }

@@ -82,8 +82,9 @@ long Model::look(std::span<pollfd> entries) {
 long Model::wait(std::span<pollfd> entries, Nanoseconds most) {
   const Nanoseconds end = now_ + most;
   while (look(entries) == 0 && now_ < end) {
-    if (std::ranges::any_of(
-            entries, [&](const pollfd& entry) { return entry.fd >= 0 && at(entry.fd).is_unsure(); })) {
+    if (std::ranges::any_of(entries, [&](const pollfd& entry) {
+          return entry.fd >= 0 && at(entry.fd).is_unsure();
+        })) {
       host_.lacks("the program waits for an answer that the recording does not have");
     }
     pass(std::min(end, next_change_) - now_);

@@ -19,7 +19,9 @@ class SignalSource final : public File {
  public:
   SignalSource() : File(Sort::other, O_RDWR | O_NONBLOCK) { is_exposed = true; }
 
-  long read(Buffers /*buffers*/, int /*flags*/) override { return is_unsure() ? kLacking : -EAGAIN; }
+  long read(Buffers /*buffers*/, int /*flags*/) override {
+    return is_unsure() ? kLacking : -EAGAIN;
+  }
   [[nodiscard]] bool is_unsure() const override {
     SignalSet pending = 0;
     sys(SYS_rt_sigpending, &pending, sizeof pending);
@@ -59,6 +61,9 @@ long control_device(const Syscall& call, File& file) {
     case FIONREAD:
       if (file.incoming() == nullptr) {
         return -ENOTTY;
+      }
+      if (file.as<Socket>() != nullptr && file.as<Socket>()->is_listening()) {
+        return -EINVAL;
       }
       *number = static_cast<int>(file.incoming()->size());
       return 0;
@@ -176,8 +181,9 @@ long Model::on_file(const Syscall& call, File& file) {
                                                  call.integer(2), call.pointer<epoll_event>(3))
                                : -EINVAL;
     case SYS_epoll_wait:
-      return poller != nullptr ? poller->collect({call.pointer<epoll_event>(1), call.size(2)})
-                               : -EINVAL;
+      return poller != nullptr && call.integer(2) > 0
+                 ? poller->collect({call.pointer<epoll_event>(1), call.size(2)})
+                 : -EINVAL;
     case SYS_timerfd_settime:
     case SYS_timerfd_gettime:
       return file.as<Timer>() != nullptr ? control_timer(call, *file.as<Timer>()) : -EINVAL;
@@ -203,12 +209,22 @@ long Model::on_file(const Syscall& call, File& file) {
 long Model::transfer(const Syscall& call, File& file) {
   const long number = call.number;
   const bool is_plain = number == SYS_sendto || number == SYS_recvfrom;
-  auto* message = number == SYS_sendmsg || number == SYS_recvmsg ? call.pointer<msghdr>(1) : nullptr;
+  auto* message =
+      number == SYS_sendmsg || number == SYS_recvmsg ? call.pointer<msghdr>(1) : nullptr;
   const iovec one{call.pointer<void>(1), call.size(2)};
   const Buffers buffers = is_plain             ? Buffers(&one, 1)
                           : message != nullptr ? Buffers(message->msg_iov, message->msg_iovlen)
                                                : Buffers(call.pointer<iovec>(1), call.size(2));
   const int flags = is_plain ? call.integer(3) : message != nullptr ? call.integer(2) : 0;
+  if ((is_plain || message != nullptr) && file.as<Socket>() == nullptr) {
+    return -ENOTSOCK;
+  }
+  // An empty readv or writev does not reach a file that has the call at all.
+  const bool has_call = file.as<Socket>() != nullptr || file.as<Counter>() != nullptr ||
+                        (number == SYS_readv && file.as<Timer>() != nullptr);
+  if (!is_plain && message == nullptr && total_size(buffers) == 0 && has_call) {
+    return 0;
+  }
   if ((flags & (MSG_OOB | MSG_TRUNC | MSG_ERRQUEUE | MSG_FASTOPEN)) != 0 ||
       (number == SYS_sendmsg && message->msg_controllen > 0)) {
     return kLacking;
@@ -248,7 +264,7 @@ long Model::on_socket(const Syscall& call, Socket& socket) {
       return socket.shut_down(call.integer(1));
     case SYS_getsockname:
       return give_address(call, socket.local_address());
-    case SYS_getpeername: 
+    case SYS_getpeername:
       return socket.has_peer() ? give_address(call, socket.peer_address()) : -ENOTCONN;
     case SYS_setsockopt:
       return socket.set_option(call.integer(1), call.integer(2), bytes_given(call, 3));

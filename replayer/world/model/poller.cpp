@@ -22,9 +22,17 @@ bool Poller::is_unsure() const {
   });
 }
 
+bool Poller::is_within(const File& file) const {
+  return this == &file ||
+         std::ranges::any_of(pollers_, [&](const Poller* outer) { return outer->is_within(file); });
+}
+
 long Poller::control(int operation, File& file, int descriptor, const epoll_event* wanted) {
   if (&file == this || operation < EPOLL_CTL_ADD || operation > EPOLL_CTL_MOD) {
     return -EINVAL;
+  }
+  if (operation == EPOLL_CTL_ADD && is_within(file)) {
+    return -ELOOP;
   }
   auto found = items_.find({&file, descriptor});
   if ((found == items_.end()) != (operation == EPOLL_CTL_ADD)) {
@@ -44,7 +52,8 @@ long Poller::control(int operation, File& file, int descriptor, const epoll_even
   Item& item = items_.try_emplace({&file, descriptor}, Item{&file}).first->second;
   item.events = wanted->events | kUnasked;
   item.data = wanted->data.u64;
-  if (item.ready() != 0 && !item.listed) {
+  // Even if it is listed: the kernel would have dropped it while it was not ready.
+  if (item.ready() != 0) {
     list(item);
     wake(kReadable);
   }

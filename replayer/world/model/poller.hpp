@@ -50,6 +50,7 @@ class Poller final : public File {
     return std::ranges::subrange(items_.lower_bound({&file, 0}),
                                  items_.upper_bound({&file, INT32_MAX}));
   }
+  [[nodiscard]] bool is_within(const File& file) const;
   void list(Item& item);
   void unlist(Item& item);
   void after_report(Item& item);

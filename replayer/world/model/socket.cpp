@@ -40,6 +40,11 @@ void Socket::join(Socket& other) {
   establish();
 }
 
+// Also before it has begun, as with the kernel's TCP_CLOSE.
+bool Socket::is_over() const {
+  return state_ != State::connected || (is_tcp() && writing_ended_ && peer_finished_);
+}
+
 bool Socket::has_room() const { return peer_ == nullptr || peer_->inbox_.room() > 0; }
 
 std::uint32_t Socket::events() const {
@@ -47,19 +52,21 @@ std::uint32_t Socket::events() const {
     return waiting_.empty() ? 0 : kReadable;
   }
   const bool hung_up = state_ != State::connected || (reading_ended_ && writing_ended_);
+  const std::uint32_t writable = is_tcp() ? kWritable : kWritable | POLLWRBAND;
   return (hung_up ? POLLHUP : 0) | (error_ != 0 ? POLLERR : 0) |
          (reading_ended_ ? kReadable | POLLRDHUP : 0) | (inbox_.size() > 0 ? kReadable : 0) |
-         (has_room() || (is_tcp() && writing_ended_) ? kWritable : 0);
+         (has_room() || (is_tcp() && writing_ended_) ? writable : 0);
 }
 
 long Socket::read(Buffers buffers, int flags) {
   if (state_ == State::fresh || state_ == State::listening) {
-    return is_tcp() ? -ENOTCONN : -EINVAL;
+    return !is_tcp() ? -EINVAL : reading_ended_ ? 0 : -ENOTCONN;
   }
   if (inbox_.size() > 0) {
     const bool was_full = inbox_.room() == 0;
     const long taken = inbox_.take(buffers, (flags & MSG_PEEK) != 0);
-    if (peer_ != nullptr && (was_full || (!is_tcp() && inbox_.size() == 0))) {
+    // A Unix socket wakes its writer for each message that is used up.
+    if (peer_ != nullptr && taken > 0 && (flags & MSG_PEEK) == 0 && (was_full || !is_tcp())) {
       peer_->wake(kWritable);
     }
     return taken;
@@ -106,7 +113,9 @@ long Socket::shut_down(int how) {
       state_ == State::connecting) {
     return how < SHUT_RD || how > SHUT_RDWR ? -EINVAL : kLacking;
   }
-  const bool was_over = state_ != State::connected || (writing_ended_ && peer_finished_);
+  const bool was_over = is_over();
+  is_abandoned_ = is_abandoned_ || (awaits_outcome_ && was_over);
+  awaits_outcome_ = false;
   const bool ends_writing = how != SHUT_RD && !std::exchange(writing_ended_, true);
   reading_ended_ = reading_ended_ || how != SHUT_WR;
   wake(kAnyChange);

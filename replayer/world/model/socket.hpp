@@ -97,13 +97,21 @@ class Socket final : public File {
   void give_up_address();
   void bind_for(std::string_view peer);
   void reset();
+  [[nodiscard]] bool is_over() const;
+  [[nodiscard]] bool is_shut_early() const {
+    return state_ == State::fresh && (reading_ended_ || writing_ended_);
+  }
+  long connect_again();
+  void start_over();
 
   Network& network_;
   int family_;
   State state_ = State::fresh;
   Socket* peer_ = nullptr;
   bool is_outside_ = false;
+  bool is_bound_ = false;        // by bind, not by connect
   bool awaits_outcome_ = false;  // connect said EINPROGRESS, and has not been asked again
+  bool is_abandoned_ = false;    // shut down with a failed connect still untold
   bool reading_ended_ = false;
   bool writing_ended_ = false;
   bool peer_finished_ = false;  // TCP: its FIN has come

@@ -101,6 +101,10 @@ long Socket::bind(std::string_view address) {
     return number_option(SOL_SOCKET, SO_REUSEPORT) != 0 ? kLacking : -EADDRINUSE;
   }
   take_address(wanted);
+  is_bound_ = true;
+  if (peer_ != nullptr) {
+    peer_->remote_ = local_;
+  }
   return 0;
 }
 
@@ -108,8 +112,17 @@ long Socket::listen() {
   if ((state_ != State::fresh && state_ != State::listening) || (local_.empty() && !is_tcp())) {
     return -EINVAL;
   }
+  if (is_shut_early()) {
+    return kLacking;
+  }
   if (local_.empty()) {
     bind(blank_address(family_));
+  }
+  const auto [first, end] = network_.bound.equal_range(name_of(local_));
+  if (is_tcp() && std::any_of(first, end, [&](const auto& other) {
+        return other.second != this && other.second->is_listening();
+      })) {
+    return number_option(SOL_SOCKET, SO_REUSEPORT) != 0 ? kLacking : -EADDRINUSE;
   }
   state_ = State::listening;
   return 0;
@@ -122,33 +135,61 @@ void Socket::bind_for(std::string_view peer) {
   }
 }
 
-long Socket::connect(std::string_view address) {
-  const bool blocks = (status_flags & O_NONBLOCK) == 0;
+// Once connect has told of a failure, the socket can be used again.
+void Socket::start_over() {
+  if (Socket* peer = std::exchange(peer_, nullptr)) {
+    peer->peer_ = nullptr;
+  }
+  state_ = State::fresh;
+  reading_ended_ = writing_ended_ = peer_finished_ = false;
+  inbox_ = Backlog(0);
+  local_.resize(is_bound_ ? local_.size() : 0);
+  wake(kAnyChange);
+}
+
+long Socket::connect_again() {
   if (state_ == State::connecting) {
     return -EALREADY;
   }
-  if (state_ != State::fresh) {
-    const bool tells_outcome = std::exchange(awaits_outcome_, false);
-    return state_ == State::connected     ? (tells_outcome ? 0 : -EISCONN)
-           : tells_outcome && error_ != 0 ? -std::exchange(error_, 0)
-                                          : kLacking;
+  if (!std::exchange(awaits_outcome_, false)) {
+    return is_outside_ && state_ == State::broken ? kLacking : is_abandoned_ ? -EINVAL : -EISCONN;
+  }
+  if (!is_over()) {
+    return 0;
+  }
+  const int error = std::exchange(error_, 0);
+  if (is_outside_) {
+    return error != 0 ? -error : kLacking;
+  }
+  start_over();
+  return error != 0 ? -error : -ECONNABORTED;
+}
+
+long Socket::connect(std::string_view address) {
+  const bool blocks = (status_flags & O_NONBLOCK) == 0;
+  if (state_ != State::fresh && (is_tcp() || is_outside_)) {
+    return connect_again();
   }
   const std::string name = name_of(address);
-  if (name.empty() || address.front() != family_) {
+  if (name.empty() || address.front() != family_ || is_shut_early()) {
     return kLacking;
   }
-  remote_ = tidied(address, family_);
-  bind_for(remote_);
   Socket* listener = nullptr;
   bool is_own = false;
   for (const std::string& binding : probe::bindings_for(name)) {
     is_own = is_own || network_.ever_bound.contains(binding);
     for (auto [one, end] = network_.bound.equal_range(binding); one != end; ++one) {
-      const bool refuses = family_ == AF_INET &&
-                           one->second->number_option(IPPROTO_IPV6, IPV6_V6ONLY) != 0;
+      const bool refuses =
+          family_ == AF_INET && one->second->number_option(IPPROTO_IPV6, IPV6_V6ONLY) != 0;
       listener = one->second->is_listening() && !refuses ? one->second : listener;
     }
   }
+  // A Unix socket looks for the listener before it looks at itself.
+  if (state_ != State::fresh) {
+    return listener == nullptr && is_own ? -ECONNREFUSED : is_listening() ? -EINVAL : -EISCONN;
+  }
+  remote_ = tidied(address, family_);
+  bind_for(remote_);
   long result = is_tcp() && !blocks ? -EINPROGRESS : 0;
   if (listener != nullptr) {
     const auto accepted = std::make_shared<Socket>(network_, listener->family_, 0);
@@ -165,6 +206,9 @@ long Socket::connect(std::string_view address) {
   } else if (result == -EINPROGRESS) {
     fail(ECONNREFUSED);
   } else {
+    if (is_tcp()) {
+      start_over();
+    }
     return -ECONNREFUSED;
   }
   awaits_outcome_ = result == -EINPROGRESS;
@@ -189,8 +233,6 @@ std::string Socket::peer_address() const {
   return remote_.empty() ? blank_address(family_) : remote_;
 }
 
-bool Socket::has_peer() const {
-  return state_ == State::connected && !(is_tcp() && writing_ended_ && peer_finished_);
-}
+bool Socket::has_peer() const { return !is_over(); }
 
 }  // namespace halfdone::model

@@ -55,8 +55,10 @@ int Socket::buffer_size(int name) const {
 
 void Socket::size_buffers() {
   if (peer_ != nullptr) {
+    const bool was_full = !has_room();
     peer_->inbox_.capacity =
         buffer_size(SO_SNDBUF) + (is_tcp() ? peer_->buffer_size(SO_RCVBUF) : 0);
+    wake(was_full ? kWritable : 0);
   }
 }
 
