@@ -3,12 +3,12 @@
 import argparse
 import statistics
 import tempfile
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from pathlib import Path
 
+from tests.bench.exploring import CASES, ExploringBench
 from tests.bench.measure import (
     RECORDING,
     WORKLOADS,
@@ -21,7 +21,6 @@ from tests.bench.native import NativeBench
 from tests.bench.table import Row, goal, mib, ms
 from tests.support.commands import (
     BINARY,
-    SAMPLES,
     Argument,
     Environment,
     Halfdone,
@@ -31,7 +30,7 @@ from tests.support.commands import (
 )
 from tools import environments
 
-PARTS = ("python", "analysis", "window", "native")
+PARTS = ("python", "analysis", "window", "native", "exploring")
 SMALL, LARGE = 32, 16384
 
 # Without these the echo spends its time in mmap, and the slow baseline flatters every ratio.
@@ -63,7 +62,6 @@ class Bench:
         yield from others.speed("echo on uvloop", "other_loops.py", "uvloop", count)
         yield from others.speed("echo on trio", "other_loops.py", "trio", count // 5)
         yield from self.growth()
-        yield self.exploring()
 
     def plain(self, workload: str, *arguments: Argument) -> Launch:
         command = [self.python, WORKLOADS / workload]
@@ -177,18 +175,6 @@ class Bench:
         small = goal("under 500 MB", memory[1] < 500e6)
         yield Row("  peak memory", mib(int(memory[0])), mib(int(memory[1])), "", small)
 
-    def exploring(self) -> Row:
-        sample = SAMPLES / "python/stale_reply/buggy.py"
-        rates = []
-        for _ in range(self.repeats):
-            begin = time.perf_counter()
-            result, report = self.halfdone.explore("-o", RECORDING, "--", self.python, sample)
-            result.expect(1)
-            rates.append(report["runs"]["total"] / (time.perf_counter() - begin))
-        return Row(
-            "explore the demo: injected runs a second", result=f"{statistics.median(rates):.1f}"
-        )
-
 
 def main() -> None:
     parser = argparse.ArgumentParser(prog="./dev bench", description=__doc__)
@@ -196,6 +182,14 @@ def main() -> None:
     parser.add_argument("--repeats", type=int, default=5, help="default: %(default)s")
     parser.add_argument("--round-trips", type=int, default=100_000, help="default: %(default)s")
     parser.add_argument("--only", choices=PARTS, help="run one part alone")
+    cases = sorted(folder.name for folder in CASES.iterdir())
+    parser.add_argument(
+        "--case",
+        choices=cases,
+        action="append",
+        metavar="NAME",
+        help="of the Python cases, explore only this one; repeatable",
+    )
     options = parser.parse_args()
 
     print(f"Python {options.python}, {options.round_trips:,} round trips")
@@ -205,11 +199,13 @@ def main() -> None:
         halfdone = Halfdone(cwd=Path(folder), config=Path(folder, "config"))
         bench = Bench(halfdone, options.python, options.repeats, options.round_trips)
         native = NativeBench(halfdone, options.repeats, options.round_trips)
+        exploring = ExploringBench(halfdone, options.python, options.repeats, options.case or cases)
         parts = {
             "python": bench.rows,
             "analysis": bench.analysis,
             "window": bench.window,
             "native": native.rows,
+            "exploring": exploring.rows,
         }
         for part in [options.only] if options.only else PARTS:
             for row in parts[part]():
