@@ -13,6 +13,8 @@ from tools import environments  # noqa: E402
 
 # Without its caches, each run of pytest under halfdone spends a second rewriting its plugins.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+# Every replay then fails where the model would not have given the kernel's answer.
+os.environ["HALFDONE_CHECK_MODEL"] = "1"
 
 
 @pytest.hookimpl(wrapper=True)

@@ -149,6 +149,10 @@ std::string sentence_of(const Scene& scene, Side side, Slot slot) {
                                                    name_of(tried->worst))
                                      : "not tried");
   }
+  if (side != kBaseline) {
+    const Track& track = *scene.tracks[side];
+    text += fmt::format("\n{}", source_of(track.names.process(), track.lanes.points[slot].event));
+  }
   return text;
 }
 

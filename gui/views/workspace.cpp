@@ -20,6 +20,9 @@
 namespace halfdone::gui {
 namespace {
 
+constexpr const char* kReachPeers =
+    "The program talks to these. Run it again against them, cancelling its requests half way?";
+
 constexpr qsizetype kMostRecent = 8;
 
 QString name_of_path(const std::filesystem::path& path) { return QFile::decodeName(path.c_str()); }
@@ -187,6 +190,7 @@ void Workspace::show_or_run() {
 
 // The checks read the whole file.
 void Workspace::run_with_consent(const QStringList& arguments) {
+  offer_live_runs_ = nullptr;
   is_preparing_ = true;
   Q_EMIT changed();
   Q_EMIT progressed(0, 0, "checking the recording");
@@ -237,10 +241,9 @@ void Workspace::ask_consent(const QStringList& arguments, const Checks& checks) 
         shown(describe_launch(command_here(recording.baseline.run.command),
                               variables_of(recording.baseline))),
         {{"&Run it", agree(&Consent::to_run)}});
-  } else if (!checks.peers.isEmpty() && !consent_.to_reach_peers) {
-    ask(window_,
-        "The program talks to these. Run it again against them, cancelling its requests half way?",
-        checks.peers, {{"&Run it", agree(&Consent::to_reach_peers)}});
+  } else if (!checks.peers.isEmpty() && !consent_.to_reach_peers &&
+             !checks.changed_source.isEmpty()) {
+    ask(window_, kReachPeers, checks.peers, {{"&Run it", agree(&Consent::to_reach_peers)}});
   } else if (!checks.changed_source.isEmpty()) {
     const auto afresh = if_still_open([=, this] {
       adds_ = false;
@@ -254,6 +257,15 @@ void Workspace::ask_consent(const QStringList& arguments, const Checks& checks) 
         {}, {{"&Explore afresh", [this, afresh] { after_saving(afresh); }}});
   } else {
     adds_ = true;
+    if (!checks.peers.isEmpty() && !consent_.to_reach_peers) {
+      offer_live_runs_ = [=, this] {
+        ask(window_, QString("Some runs left the recording. ") + kReachPeers, checks.peers,
+            {{"&Run it", [=, this] {
+                consent_.to_reach_peers = true;
+                run_with_consent(arguments);
+              }}});
+      };
+    }
     start(arguments + QStringList{"--add"} + given);
   }
 }
@@ -325,7 +337,14 @@ void Workspace::show_result(const std::shared_ptr<const Recording>& before, cons
   if (was_stopped_) {
     return;
   }
-  if (fresh == now.choices.end() && !aimed_at_.empty()) {
+  const auto needs_peers = [&](const Verdict& verdict) {
+    return verdict.grade == Grade::inconclusive && verdict.injection.id.starts_with(aimed_at_) &&
+           verdict.reason.ends_with("--live");
+  };
+  if (const auto offer = std::exchange(offer_live_runs_, nullptr);
+      before && offer && std::ranges::any_of(now.exploration.verdicts, needs_peers)) {
+    offer();
+  } else if (fresh == now.choices.end() && !aimed_at_.empty()) {
     const auto doubtful =
         std::ranges::find_if(now.exploration.verdicts, [&](const Verdict& verdict) {
           return verdict.grade == Grade::inconclusive &&

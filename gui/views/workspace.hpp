@@ -90,6 +90,7 @@ class Workspace : public QObject {
   std::size_t saved_findings_ = 0;
   std::string aimed_at_;
   Consent consent_;
+  std::function<void()> offer_live_runs_;  // if the job in hand turns out to need them
 };
 
 }  // namespace halfdone::gui

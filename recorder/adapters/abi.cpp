@@ -3,7 +3,6 @@
 #include <deque>
 #include <unordered_map>
 #include <utility>
-#include <utility>
 
 #include "recorder/adapters/registry.hpp"
 #include "recorder/probe/backend.hpp"
@@ -213,10 +212,12 @@ bool halfdone_skips_other_tests() {
   // A test that has left a task behind has not settled.
   static std::uint32_t open_before = 0;
   const std::uint32_t before = std::exchange(open_before, open_tasks);
-  return open_tasks <= before && takes(Shortcut::otherTests);
+  return open_tasks <= before && takes(kOtherTests);
 }
 
-bool halfdone_skips_shutdown() { return takes(Shortcut::shutdown); }
+bool halfdone_skips_test_runners_end() { return takes(kTestRunnersEnd); }
+bool halfdone_skips_finalization() { return takes(kFinalization); }
+bool halfdone_skips_owner_search() { return takes(kOwnerSearch); }
 
 bool halfdone_has_injected() { return has_injected; }
 

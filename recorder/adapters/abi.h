@@ -25,10 +25,13 @@ void halfdone_timers_come_first(bool first);
  * 0 in the replay of a run that did not ask. */
 int64_t halfdone_schedule_seed(void);
 
-/* In a run with detail: whether the test that has just ended is to be the last, and whether the
- * process is to exit without its runtime's own shutdown. A replay gets the same answers. */
+/* In a run with detail: whether to leave out the other tests, now that one has ended; the test
+ * runner's own ending; the runtime's finalization; and any search of the heap for a task's owner.
+ * A replay gets the same answers. */
 bool halfdone_skips_other_tests(void);
-bool halfdone_skips_shutdown(void);
+bool halfdone_skips_test_runners_end(void);
+bool halfdone_skips_finalization(void);
+bool halfdone_skips_owner_search(void);
 void halfdone_task_resumed(uint32_t task);
 /* `cleaning_up`: it waits while a cancellation unwinds it. */
 void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bool cleaning_up);

@@ -59,9 +59,9 @@ void observe(const Event& event) {
   backend->observe(event);
 }
 
-bool takes(Shortcut shortcut) {
+bool takes(Shortcuts shortcut) {
   const BusyScope busy;
-  return backend->recall({.call = kTakesShortcut, .key = static_cast<std::uint64_t>(shortcut)},
+  return backend->recall({.call = kTakesShortcut, .key = shortcut},
                          [&]() -> long { return backend->takes(shortcut); }) == 1;
 }
 

@@ -86,7 +86,7 @@ inline constexpr long kScheduleSeed = 1001;
 
 // And for whether the run was forked at the end of its start-up.
 inline constexpr long kWasForked = 1002;
-// And for whether it takes a Shortcut.
+// And for whether it takes one of the Shortcuts.
 inline constexpr long kTakesShortcut = 1003;
 // The subject of randomness that the program says is no secret: Rust seeds its hash maps with it,
 // and tokio the order of a select!.
@@ -119,8 +119,13 @@ class LocalAnswer {
   long (*invoke_)(const void*);
 };
 
-// What a run may leave out once it has shown what it was made to show.
-enum class Shortcut : std::uint8_t { otherTests, shutdown };
+// What an injected run may leave out.
+using Shortcuts = std::uint8_t;
+inline constexpr Shortcuts kOtherTests = 1;  // once its own has settled
+inline constexpr Shortcuts kTestRunnersEnd = 2;
+inline constexpr Shortcuts kFinalization = 4;  // in which a runtime frees its objects
+inline constexpr Shortcuts kOwnerSearch = 8;   // of the heap, for what holds a task
+inline constexpr Shortcuts kLongStall = 16;    // the time that makes sure of a hang
 
 // Where answers come from. The handlers in syscalls/ describe each call once, in these terms, and
 // a back end answers from the kernel, from a log, or from a model. It journals what it answers, and
@@ -165,7 +170,7 @@ class Backend {
 
   // The start-up has ended. Returns true in each run that is forked here, and else false.
   virtual bool serve_forks() { return false; }
-  virtual bool takes(Shortcut /*shortcut*/) { return false; }
+  virtual bool takes(Shortcuts /*shortcut*/) { return false; }
   // Whether calls leave the kernel untouched, so that descriptors are only stand-ins.
   [[nodiscard]] virtual bool replaying() const = 0;
   [[nodiscard]] virtual bool may_inject() const = 0;
@@ -175,7 +180,7 @@ inline Backend* backend = nullptr;
 
 // For adapters.
 void observe(const Event& event);
-bool takes(Shortcut shortcut);
+bool takes(Shortcuts shortcut);
 
 // For back ends.
 inline constexpr Event kYielded{.kind = EventKind::wait, .call = SYS_sched_yield};

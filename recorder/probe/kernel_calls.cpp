@@ -147,7 +147,7 @@ long KernelBackend::reap(const Call& call) {
     timeval limit{};
     socklen_t size = sizeof limit;
     on_channels(SYS_getsockopt, resource.descriptor, SOL_SOCKET,
-        events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size);
+                events == POLLIN ? SO_RCVTIMEO : SO_SNDTIMEO, &limit, &size);
     const Nanoseconds timeout = to_nanoseconds({limit.tv_sec, limit.tv_usec * 1000});
     deadline = deadline_after(timeout > 0 ? timeout : -1);
   }
@@ -180,8 +180,8 @@ long KernelBackend::connect(const Call& call) {
   };
   Call waiting = call;
   waiting.detail = -1;
-  long result =
-      blocking ? retry_until_done(waiting, WaitTarget::resources, start) : on_channels(call.syscall);
+  long result = blocking ? retry_until_done(waiting, WaitTarget::resources, start)
+                         : on_channels(call.syscall);
   note_endpoint(call, result == -EINPROGRESS ? 0 : result);
   Nanoseconds deadline = 0;
   while (blocking && result == -EINPROGRESS) {
@@ -242,7 +242,8 @@ long KernelBackend::attempt(const Transfer& transfer, Buffers buffers) {
   const bool sending = transfer.sending();
   if (!transfer.resource->is_socket()) {
     if (!blocks(descriptor)) {
-      return on_channels(sending ? SYS_writev : SYS_readv, descriptor, buffers.data(), buffers.size());
+      return on_channels(sending ? SYS_writev : SYS_readv, descriptor, buffers.data(),
+                         buffers.size());
     }
     if (total_size(buffers) > 0 && !is_ready(descriptor, sending ? POLLOUT : POLLIN)) {
       return -EAGAIN;
@@ -254,7 +255,7 @@ long KernelBackend::attempt(const Transfer& transfer, Buffers buffers) {
   const int flags = transfer.flags | MSG_DONTWAIT;
   if (transfer.message == nullptr && buffers.size() == 1) {
     return on_channels(sending ? SYS_sendto : SYS_recvfrom, descriptor, buffers[0].iov_base,
-               buffers[0].iov_len, flags, nullptr, 0);
+                       buffers[0].iov_len, flags, nullptr, 0);
   }
   msghdr plain{};
   msghdr& message = transfer.message != nullptr ? *transfer.message : plain;
@@ -318,7 +319,8 @@ long KernelBackend::look(const Poll& poll) {
     return count == -EINTR ? 0 : count;
   }
   auto* events = reinterpret_cast<epoll_event*>(poll.ready.data());
-  const long count = on_channels(SYS_epoll_wait, poll.poller->descriptor, events, poll.ready.size(), 0);
+  const long count =
+      on_channels(SYS_epoll_wait, poll.poller->descriptor, events, poll.ready.size(), 0);
   for (long index = 0; index < count; ++index) {
     epoll_event event;
     std::memcpy(&event, events + index, sizeof event);

@@ -13,8 +13,8 @@
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
 #include "recorder/probe/session.hpp"
-#include "recorder/probe/watcher.hpp"
 #include "recorder/probe/simulation.hpp"
+#include "recorder/probe/watcher.hpp"
 
 namespace halfdone::probe::resources {
 namespace {

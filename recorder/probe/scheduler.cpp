@@ -9,8 +9,8 @@
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/resources.hpp"
 #include "recorder/probe/signals.hpp"
-#include "recorder/probe/sys.hpp"
 #include "recorder/probe/simulation.hpp"
+#include "recorder/probe/sys.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -107,8 +107,8 @@ bool Scheduler::sleep(Nanoseconds most) {
                           [](const Thread* thread) { return signals::is_pending_for(*thread); })) {
     signals::idle_timeout = {};
   }
-  const long ready =
-      on_channels(SYS_ppoll, descriptors_.data(), descriptors_.size(), &signals::idle_timeout, nullptr);
+  const long ready = on_channels(SYS_ppoll, descriptors_.data(), descriptors_.size(),
+                                 &signals::idle_timeout, nullptr);
   // Else two threads that look again would wake each other for ever, and never sleep.
   const bool look_again = most > 0 || threads::current().state == ThreadState::runnable;
   auto answer = descriptors_.begin();

@@ -90,7 +90,7 @@ void InFlight::add_calls(const TaskLife& task) {
   }
 }
 
-std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
+std::vector<const InFlight::Flight*> InFlight::latest_at(TaskId task, EventIndex event) {
   Flights& flights = by_task_[task];
   if (std::exchange(flights.asked, event) > event) {
     flights.next = 0;
@@ -107,6 +107,19 @@ std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
     }
   }
   flights.open.insert(flights.open.end(), latest.begin(), latest.end());
+  return latest;
+}
+
+std::uint32_t InFlight::state_at(TaskId task, EventIndex event) {
+  std::uint32_t sorts = 0;
+  for (const Flight* flight : latest_at(task, event)) {
+    sorts |= 1U << static_cast<unsigned>(flight->sort);
+  }
+  return sorts;
+}
+
+std::vector<Effect> InFlight::at(TaskId task, EventIndex event) {
+  const std::vector<const Flight*> latest = latest_at(task, event);
   std::vector<Effect> effects;
   effects.reserve(latest.size());
   for (const Flight* flight : latest) {

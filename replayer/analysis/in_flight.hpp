@@ -17,6 +17,8 @@ class InFlight {
 
   // The latest of the task's, up to kMost. It is quickest for each task's events in order.
   std::vector<Effect> at(TaskId task, EventIndex event);
+  // The same for the same sorts of effect, and 0 for none.
+  std::uint32_t state_at(TaskId task, EventIndex event);
 
  private:
   enum class Sort : std::uint8_t { request, permit, item, commit, task, file };
@@ -37,6 +39,7 @@ class InFlight {
     std::vector<const Flight*> open;  // and some that have ended
   };
 
+  std::vector<const Flight*> latest_at(TaskId task, EventIndex event);
   void add_transfers(const ResourceLife& life);
   void add_calls(const TaskLife& task);
   [[nodiscard]] Effect describe(TaskId task, const Flight& flight) const;

@@ -83,6 +83,7 @@ class Judge {
                                     operation_.over, operation_.whole},
                         .went_on = operation_.went_on,
                         .is_absent = is_absent(),
+                        .rests_on_owners = std::ranges::any_of(ledger_, &Entry::found_no_owner),
                         .stall = operation_.stall,
                         .cleanup_boundaries = operation_.cleanup_boundaries};
     const bool shutting_down = began_in_shutdown();
@@ -372,8 +373,7 @@ std::optional<Judgement> judge(const Timeline& injected, const Ending& command,
   if (question.acknowledgment != nullptr) {
     return judge_hold(injected, baseline, question);
   }
-  const std::optional<Operation> operation =
-operation_in(injected, baseline, question);
+  const std::optional<Operation> operation = operation_in(injected, baseline, question);
   if (!operation) {
     return std::nullopt;
   }

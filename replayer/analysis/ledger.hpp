@@ -25,6 +25,7 @@ struct Entry {
   bool binds_others = false;
   std::vector<Step> ownership;
   const Suspension* abandoned_wait = nullptr;
+  bool found_no_owner = false;
 
   [[nodiscard]] bool has_leaked() const { return effect.fate == Fate::leaked; }
   [[nodiscard]] bool is_certain() const { return if_harmless == Fate::leaked; }

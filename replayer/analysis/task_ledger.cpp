@@ -170,6 +170,7 @@ void enter_abandoned(Books& books, const Abandonment& abandonment) {
   Entry& entry = books.add(conflict ? kind::kConcurrentReuse : kind::kAbandonedTask, "task " + name,
                            "started task " + name, task.task.parent, task.started());
   entry.effect.site = task.started_by != 0 ? run.site(task.started_by) : entry.effect.site;
+  entry.found_no_owner = fate == Fate::leaked;
   if (fate != Fate::leaked && !conflict) {
     entry.effect.fate = fate;
     return;

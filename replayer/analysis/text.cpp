@@ -142,4 +142,8 @@ std::string_view name_of(Moment moment) {
   return std::array{"pending", "ready", "partial"}.at(static_cast<std::size_t>(moment));
 }
 
+std::string_view source_of(const Process& process, EventIndex event) {
+  return !process.modelledFrom ? "live" : event < *process.modelledFrom ? "replayed" : "modelled";
+}
+
 }  // namespace halfdone

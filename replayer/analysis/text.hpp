@@ -38,4 +38,7 @@ std::string_view name_of(Cause cause);
 std::string_view name_of(Moment moment);
 std::string_view name_of(TaskOutcome outcome);
 
+// Where the event's answer came from: "live", "replayed" or "modelled".
+std::string_view source_of(const Process& process, EventIndex event);
+
 }  // namespace halfdone

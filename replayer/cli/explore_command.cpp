@@ -219,8 +219,11 @@ int explore_command(const Options& options) {
                               options.operations.empty() && options.contracts.empty();
   const std::vector<Contract> contracts =
       same_contracts ? given.run.survey.contracts : contracts_for(launch.command, options);
-  ExploreOptions wanted{options.jobs != 0 ? options.jobs : usable_cores(), options.exhaustive,
-                        boundary_at(given, options.cancel_at), {}, {options.shard, options.shards}};
+  ExploreOptions wanted{options.jobs != 0 ? options.jobs : usable_cores(),
+                        options.exhaustive,
+                        boundary_at(given, options.cancel_at),
+                        {},
+                        {options.shard, options.shards}};
   if (options.add) {
     if (const auto path = changed_source(reader->sources())) {
       throw std::runtime_error(

@@ -87,6 +87,7 @@ Json of_process(const std::pair<const ProcessId, RecordedProcess>& entry) {
           {"command", process.command.arguments},
           {"ending", describe_ending(process.ending)},
           {"events", entry.second.events.size()},
+          {"modelled_from", process.modelledFrom ? Json(*process.modelledFrom) : Json()},
           {"tasks", process.tasks}};
 }
 

@@ -141,23 +141,24 @@ Subcommand add_explore(CLI::App& top, Options& options) {
   app.add_option("--contracts", options.contracts,
                  "Read these (default: the nearest halfdone.toml)")
       ->type_name("FILE");
-  app.add_option("-j,--jobs", options.jobs,
-                 "Runs side by side (default: all cores)")
+  app.add_option("-j,--jobs", options.jobs, "Runs side by side (default: all cores)")
       ->type_name("N")
       ->check(from_one());
   app.add_option_function<std::string>(
          "--budget", [&](const std::string& text) { options.budget = parse_duration(text); },
          "Stop after this long, such as 90s or 5m")
       ->type_name("TIME");
-  auto* live = app.add_flag("--live", options.live,
-                            "Let a run that leaves the recording reach the peers that the program used");
+  auto* live =
+      app.add_flag("--live", options.live,
+                   "Let a run that leaves the recording reach the peers that the program used");
   app.add_flag("--offline", options.offline, "Reach no outside peer, and never ask")
       ->excludes(live);
   app.add_option("--reset", options.reset,
                  "Run this shell command before each live run, to put a server's state back")
       ->type_name("CMD");
-  app.add_option("--runs", options.runs,
-                 "How runs are made: forked from snapshots (default), replayed from the start, or live")
+  app.add_option(
+         "--runs", options.runs,
+         "How runs are made: forked from snapshots (default), replayed from the start, or live")
       ->transform(CLI::IsMember({"forked", "replayed", "live"}, CLI::ignore_case).description(""))
       ->type_name("HOW");
   app.add_flag("--exhaustive", options.exhaustive,
@@ -243,9 +244,13 @@ int run(std::span<char*> words) {
       "halfdone");
   top.set_version_flag("--version", "halfdone " HALFDONE_VERSION);
   top.require_subcommand(0, 1);
-  const Subcommand subcommands[] = {add_explore(top, options), add_replay(top, options),
-                                    add_gui(top, options),     add_record(top, options),
-                                    add_show(top, options), add_merge(top, options), add_doctor(top)};
+  const Subcommand subcommands[] = {add_explore(top, options),
+                                    add_replay(top, options),
+                                    add_gui(top, options),
+                                    add_record(top, options),
+                                    add_show(top, options),
+                                    add_merge(top, options),
+                                    add_doctor(top)};
   top.footer(R"(Examples:
   halfdone explore -o cache.halfdone -- pytest tests/test_cache.py
   halfdone gui cache.halfdone

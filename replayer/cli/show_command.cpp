@@ -46,11 +46,15 @@ std::string describe_run(const RecordedRun& run) {
   }
   return text + table("processes", run.processes, [](const auto& entry) {
            const Process& process = entry.second.process;
-           return fmt::format("{:<4}{}: {}, {}, {}", process.id,
-                              process.forked ? fmt::format("a fork of {}", process.parent)
-                                             : shell_words(process.command.arguments),
-                              count_of(entry.second.events.size(), "event"),
-                              count_of(process.tasks, "task"), describe_ending(process.ending));
+           return fmt::format(
+               "{:<4}{}: {}{}, {}, {}", process.id,
+               process.forked ? fmt::format("a fork of {}", process.parent)
+                              : shell_words(process.command.arguments),
+               count_of(entry.second.events.size(), "event"),
+               process.modelledFrom
+                   ? fmt::format(" ({} replayed, the rest modelled)", *process.modelledFrom)
+                   : "",
+               count_of(process.tasks, "task"), describe_ending(process.ending));
          });
 }
 

@@ -25,8 +25,8 @@ void compare_objects(Finding& finding, Examiner& examiner, const Trial& witness,
   };
   const Span& whole = witness.judgement->moments.whole;
   auto cancelled = whole.task != 0 ? look_at(witness) : std::nullopt;
-  auto finished = cancelled ? snapshots_in(examiner.inspect(nullptr, whole.began, whole.ended))
-                            : std::nullopt;
+  auto finished =
+      cancelled ? snapshots_in(examiner.inspect(nullptr, whole.began, whole.ended)) : std::nullopt;
   if (!finished) {
     return;
   }

@@ -25,6 +25,17 @@ bool ends_program(const Judgement& judgement) {
   return judgement.outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
 }
 
+std::string state_left_by(const Judgement& judgement) {
+  std::string state = std::to_string(judgement.cleanup_boundaries.size());
+  for (const std::string& function : judgement.cut_functions) {
+    state += function;
+  }
+  for (const Effect& effect : judgement.effects) {
+    state += fmt::format("{} {}", effect.site, name_of(effect.fate));
+  }
+  return state;
+}
+
 }  // namespace
 
 Explorer::Explorer(const RecordedRun& baseline, ExploreOptions options)
@@ -134,7 +145,7 @@ Explored Explorer::explore(Runners& runners, std::function<void(const Progress&)
 void Explorer::note_shortfall() {
   const std::vector<Verdict>& verdicts = result_.exploration.verdicts;
   std::string& shortfall = result_.exploration.shortfall;
-  if (const std::size_t left = queue_.size() + later_.size(); left > 0) {
+  if (const std::size_t left = waiting(); left > 0) {
     shortfall =
         fmt::format("{} with {} still to try",
                     interrupt::received() != 0 ? "it was interrupted" : "the budget was spent",
@@ -151,11 +162,15 @@ void Explorer::note_shortfall() {
 
 void Explorer::show_progress(const Finding* confirmed) const {
   const std::size_t done = result_.exploration.verdicts.size();
-  show_({done, done + running_ + queue_.size() + later_.size(), findings_.size(), confirmed});
+  show_({done, done + running_ + waiting(), findings_.size(), confirmed});
 }
 
 Shortcuts Explorer::shortcuts() const {
-  return {options_.only.empty() && !options_.exhaustive, options_.only.empty()};
+  if (!options_.only.empty()) {
+    return 0;
+  }
+  return probe::kTestRunnersEnd | probe::kFinalization | probe::kOwnerSearch |
+         (options_.exhaustive ? 0 : probe::kOtherTests);
 }
 
 void Explorer::work() {
@@ -182,12 +197,9 @@ void Explorer::work() {
 // A cancel is judged by those at the task's earlier boundaries, so until one of those has been
 // tolerated they go one at a time. The verdicts are then the same with any number of jobs.
 std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& lock) {
-  while (!error_ && !runners_->must_stop() && queue_.size() + later_.size() + running_ > 0) {
+  while (!error_ && !runners_->must_stop() && waiting() + running_ > 0) {
     if (queue_.empty() && running_ == 0) {
-      queue_ = std::exchange(later_, {});
-      std::erase_if(queue_, [&](const Work& work) {
-        return is_picked(work.planned) && handled_functions_.contains(work.planned.call->name());
-      });
+      refill();
       continue;
     }
     const auto free = std::ranges::find_if(queue_, [&](const Work& work) {
@@ -213,6 +225,18 @@ std::optional<Explorer::Work> Explorer::take_work(std::unique_lock<std::mutex>& 
   return std::nullopt;
 }
 
+void Explorer::refill() {
+  for (auto& [state, aftermaths] : std::exchange(put_off_, {})) {
+    std::ranges::move(aftermaths, std::back_inserter(queue_));
+  }
+  if (queue_.empty()) {
+    queue_ = std::exchange(later_, {});
+    std::erase_if(queue_, [&](const Work& work) {
+      return is_picked(work.planned) && handled_functions_.contains(work.planned.call->name());
+    });
+  }
+}
+
 bool Explorer::is_needless(const Work& work) {
   if (!work.is_history) {
     return !options_.exhaustive && options_.only.empty() && is_dead_end(work);
@@ -227,13 +251,20 @@ bool Explorer::is_needless(const Work& work) {
   });
 }
 
-// Where losing the task only ever ends the program, nothing is left to meet a leak.
+// Where losing the task only ever ends the program, little or nothing is left to meet a leak.
 bool Explorer::is_dead_end(const Work& work) {
   const TaskHistory* history = history_of(work);
+  if (history == nullptr || !history->ends_program || history->absence.tolerated) {
+    return false;
+  }
   const Injection& injection = work.planned.injection;
-  return history != nullptr && history->ends_program.value_or(false) &&
-         (injection.moment == Moment::partial ||
-          (injection.step != 0 && work.baseline->task(work.planned.task)->task.parent == 0));
+  const Task& task = work.baseline->task(work.planned.task)->task;
+  const bool is_root = task.parent == 0;
+  if (!*history->ends_program) {
+    return injection.moment == Moment::partial && !task.hasCanceller &&
+           (is_root || !work.planned.is_main_cut);
+  }
+  return injection.moment == Moment::partial || (injection.step != 0 && is_root);
 }
 
 Explorer::TaskHistory* Explorer::history_of(const Work& work) {
@@ -255,8 +286,9 @@ void Explorer::open_gate(const Work& gate, std::unique_lock<std::mutex>& lock) {
   const PlannedInjection& planned = gate.planned;
   const bool holds = planned.injection.cause == Cause::hold;
   lock.unlock();
-  const Control control = examiners_.at(gate.baseline).control(
-      planned, holds ? planned.trigger : planned.twice(*gate.baseline), shortcuts());
+  const Control control =
+      examiners_.at(gate.baseline)
+          .control(planned, holds ? planned.trigger : planned.twice(*gate.baseline), shortcuts());
   lock.lock();
   Plan plan;
   if (runners_->must_stop()) {
@@ -294,7 +326,16 @@ void Explorer::examine(const Work& work, std::unique_lock<std::mutex>& lock) {
     lock.lock();
     return result;
   };
-  Trial trial = unlocked([&] { return examiner.attempt(work.planned, question, shortcuts()); });
+  const auto attempt = [&](Shortcuts allowed) {
+    return unlocked([&] { return examiner.attempt(work.planned, question, allowed); });
+  };
+  // A stall need not be waited out to show once more a hang that has been confirmed.
+  Trial trial = attempt(shortcuts() |
+                        (findings_.has_hang() && options_.only.empty() ? probe::kLongStall : 0));
+  if ((trial.taken & probe::kLongStall) != 0 &&
+      !(trial.judgement && findings_.repeats_hang(work.planned, *trial.judgement))) {
+    trial = attempt(shortcuts());
+  }
   if (work.is_history) {
     if (trial.judgement) {
       note_history(work, *trial.judgement);
@@ -306,8 +347,8 @@ void Explorer::examine(const Work& work, std::unique_lock<std::mutex>& lock) {
            findings_.is_news(work.planned, *trial.judgement);
   };
   // A later test may meet the leak, and a witness shows all that the program printed.
-  if (is_news(Judgement::Kind::leak) && (trial.taken.other_tests || trial.taken.shutdown)) {
-    trial = unlocked([&] { return examiner.attempt(work.planned, question, {}); });
+  if (is_news(Judgement::Kind::leak) && trial.taken != 0) {
+    trial = attempt(0);
   }
   const bool confirms = is_news(Judgement::Kind::harm);
   const std::optional<std::string> doubt =
@@ -334,7 +375,8 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
   if (planned.injection.cause == Cause::hold && planned.call != nullptr && options_.only.empty()) {
     promises_.at({planned.injection.process, planned.call->started}).count(judgement);
   }
-  Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive), std::move(trial.so_far), trial.run && trial.way == Way::offline};
+  Verdict verdict{planned.injection, Grade::inconclusive, doubt.value_or(trial.why_inconclusive),
+                  std::move(trial.so_far), trial.run && trial.way == Way::offline};
   if (judgement != nullptr) {
     follow_up(work, *judgement);
     remark(judgement->suppression);
@@ -408,6 +450,18 @@ void Explorer::follow_up(const Work& work, const Judgement& judgement) {
     result_.exploration.skipped += aftermaths.size() - most;
     aftermaths.resize(most);
   }
+  // Where the cancellation ends the program anyway, one injection stands for all that leave the
+  // same state. It is the first by id, whichever ends first.
+  if (outcome.kind == Outcome::Kind::surfaced && !options_.exhaustive && options_.only.empty() &&
+      !aftermaths.empty()) {
+    std::vector<Work>& kept = put_off_[{key_of(work.baseline, planned), state_left_by(judgement)}];
+    if (kept.empty() ||
+        aftermaths.front().planned.injection.id < kept.front().planned.injection.id) {
+      kept.swap(aftermaths);
+    }
+    result_.exploration.skipped += aftermaths.size();
+    return;
+  }
   // They go next, so that a budget does not cut off all aftermaths.
   queue_.insert(queue_.begin(), aftermaths.begin(), aftermaths.end());
 }
@@ -458,9 +512,11 @@ void Explorer::explain_findings() {
     const auto harmless = harmless_.find(key_of(found.baseline, found.planned));
     if (harmless != harmless_.end() && !runners_->must_stop()) {
       clean = examiners_.at(found.baseline)
-                  .attempt(harmless->second, question_for({found.baseline, harmless->second}), shortcuts());
+                  .attempt(harmless->second, question_for({found.baseline, harmless->second}),
+                           shortcuts());
     }
-    compare_objects(found.finding, examiners_.at(found.baseline), found.witness, clean.judgement ? &clean : nullptr);
+    compare_objects(found.finding, examiners_.at(found.baseline), found.witness,
+                    clean.judgement ? &clean : nullptr);
   }
 }
 

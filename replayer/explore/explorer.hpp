@@ -58,7 +58,7 @@ class Explorer {
     // For a control that comes first: a call made twice, or an acknowledgment kept back.
     bool is_gate = false;
     std::vector<PlannedInjection> behind;  // also the cuts of a transfer that is first held whole
-    bool is_history = false;  // run only for what later work needs to know of it
+    bool is_history = false;               // run only for what later work needs to know of it
   };
 
   // What cancelling one task has shown so far.
@@ -78,6 +78,10 @@ class Explorer {
   void keep_own_shard();
   void work();
   std::optional<Work> take_work(std::unique_lock<std::mutex>& lock);
+  void refill();
+  [[nodiscard]] std::size_t waiting() const {
+    return queue_.size() + later_.size() + put_off_.size();
+  }
   bool is_needless(const Work& work);
   void show_progress(const Finding* confirmed = nullptr) const;
   [[nodiscard]] Shortcuts shortcuts() const;
@@ -114,6 +118,7 @@ class Explorer {
   std::set<std::string> handled_functions_;  // the test goes on once a deadline has cancelled them
   std::set<std::string> picked_functions_;   // in this shard
   std::map<OperationKey, PlannedInjection> harmless_;
+  std::map<std::pair<OperationKey, std::string>, std::vector<Work>> put_off_;
   std::map<std::pair<ProcessId, EventIndex>, PromiseTally> promises_;
   Findings findings_;
   std::optional<Trial> simplest_clean_;

@@ -32,9 +32,16 @@ bool Findings::is_news(const PlannedInjection& planned, const Judgement& judgeme
   if (judgement.kind == Judgement::Kind::clean) {
     return false;
   }
-  const Found* known = same_bug(planned, judgement, judgement.kind == Judgement::Kind::harm ? Grade::confirmed : Grade::suspected);
+  const Found* known =
+      same_bug(planned, judgement,
+               judgement.kind == Judgement::Kind::harm ? Grade::confirmed : Grade::suspected);
   return known == nullptr || !known->signatures.contains(judgement.outcome.signature) ||
          simplicity(planned, judgement) < simplicity(known->planned, *known->witness.judgement);
+}
+
+bool Findings::repeats_hang(const PlannedInjection& planned, const Judgement& judgement) {
+  return judgement.kind == Judgement::Kind::harm && hangs_.contains(judgement.outcome.lines) &&
+         same_bug(planned, judgement, Grade::confirmed) != nullptr;
 }
 
 Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judgement& judgement,
@@ -46,7 +53,8 @@ Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judge
   return found != found_.end() ? &*found : nullptr;
 }
 
-const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade, bool may_witness) {
+const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& planned, Trial trial,
+                             Grade grade, bool may_witness) {
   const Judgement judgement = *trial.judgement;
   Finding finding = judgement.finding;
   finding.grade = grade;
@@ -55,7 +63,7 @@ const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& p
   if (is_new) {
     known = &found_.emplace_back(Found{finding, &baseline, planned, std::move(trial)});
   } else if (may_witness && simplicity(planned, judgement) <
-             simplicity(known->planned, *known->witness.judgement)) {
+                                simplicity(known->planned, *known->witness.judgement)) {
     finding.shownBy = std::move(known->finding.shownBy);
     *known = {finding,
               &baseline,
@@ -64,6 +72,9 @@ const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& p
               std::move(known->signatures),
               std::move(known->symptoms),
               std::move(known->tests)};
+  }
+  if (grade == Grade::confirmed && judgement.outcome.kind == Outcome::Kind::hung) {
+    hangs_.insert(judgement.outcome.lines);
   }
   known->symptoms.insert(symptom(planned, judgement));
   if (!baseline.test().empty()) {

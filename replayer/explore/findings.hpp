@@ -28,8 +28,12 @@ class Findings {
 
   // One run stands for all that go wrong in the same way, unless a simpler one turns up.
   bool is_news(const PlannedInjection& planned, const Judgement& judgement);
+  [[nodiscard]] bool has_hang() const { return !hangs_.empty(); }
+  // Whether the same things wait as in a confirmed one.
+  bool repeats_hang(const PlannedInjection& planned, const Judgement& judgement);
   // Returns the finding if it is a new one. Only a run that `may_witness` replaces the witness.
-  const Finding* add(const Timeline& baseline, const PlannedInjection& planned, Trial trial, Grade grade, bool may_witness);
+  const Finding* add(const Timeline& baseline, const PlannedInjection& planned, Trial trial,
+                     Grade grade, bool may_witness);
 
   // The confirmed first, and none that only repeats an earlier one.
   std::vector<Found> in_order() &&;
@@ -38,6 +42,7 @@ class Findings {
   Found* same_bug(const PlannedInjection& planned, const Judgement& judgement, Grade grade);
 
   std::vector<Found> found_;
+  std::set<std::vector<std::string>> hangs_;
 };
 
 }  // namespace halfdone

@@ -6,8 +6,8 @@
 #include <unordered_map>
 
 #include "replayer/analysis/judge.hpp"
-#include "replayer/explore/plan.hpp"
 #include "replayer/explore/boundaries.hpp"
+#include "replayer/explore/plan.hpp"
 
 namespace halfdone {
 namespace {
@@ -145,7 +145,8 @@ Exploration join_shards(std::vector<Exploration> shards) {
     merge_verdicts(all, std::move(shard.verdicts));
     std::ranges::move(shard.findings, std::back_inserter(findings));
     std::ranges::move(shard.requirements, std::back_inserter(all.requirements));
-    std::ranges::for_each(shard.remarks, [&](const auto& remark) { add_once(all.remarks, remark); });
+    std::ranges::for_each(shard.remarks,
+                          [&](const auto& remark) { add_once(all.remarks, remark); });
     std::ranges::for_each(shard.kept, [&](Finding& account) { keep(all, std::move(account)); });
   }
   std::ranges::sort(all.shards);

@@ -2,7 +2,9 @@
 
 #include <fmt/format.h>
 
+#include "recorder/probe/hash.hpp"
 #include "replayer/analysis/event_order.hpp"
+#include "replayer/analysis/in_flight.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/targets.hpp"
 
@@ -29,6 +31,10 @@ class NativePlanner {
 
   Plan plan() && {
     const std::vector<LatentPlace> places = find_latent_places(baseline_);
+    InFlight in_flight(baseline_);
+    const auto state_at = [&](TaskId task, EventIndex at) {
+      return probe::mix(0, in_flight.state_at(task, at));
+    };
     // A connection's task does all I/O from one site, so the latest timer tells its uses apart.
     std::vector<std::pair<EventIndex, StackId>> timers{{0, 0}};
     for (const auto& [id, timer] : baseline_.timers) {
@@ -37,9 +43,10 @@ class NativePlanner {
     for_each_sampled(
         places,
         [&](const LatentPlace& place) {
-          return place.site + std::prev(first_after(timers, place.movement->at,
-                                                    &decltype(timers)::value_type::first))
-                                  ->second;
+          return place.site + state_at(place.task->task.id, place.movement->at) +
+                 std::prev(
+                     first_after(timers, place.movement->at, &decltype(timers)::value_type::first))
+                     ->second;
         },
         [&](const LatentPlace& place) { plan_transfer(place); });
     for_each_sampled(
@@ -48,7 +55,8 @@ class NativePlanner {
     for_each_sampled(
         baseline_.waits_in_order(),
         [&](const Suspension* wait) {
-          return wait->site + std::hash<std::string>()(baseline_.task(wait->task)->task.name);
+          return wait->site + state_at(wait->task, wait->at) +
+                 std::hash<std::string>()(baseline_.task(wait->task)->task.name);
         },
         [&](const Suspension* wait) { plan_wait(*wait); });
     std::ranges::stable_sort(plan_.injections, {}, [](const PlannedInjection& planned) {
@@ -148,6 +156,7 @@ class NativePlanner {
                                  .offset = place.offset + cut,
                                  .blind_steps = blind_steps(place.stack)};
         planned.injection.cut = planned.trigger.cut = cut;
+        planned.is_main_cut = cut == movement.size / 2;
         planned.injection.moment = cut != 0 ? Moment::partial : Moment::pending;
         planned.can_hold = !movement.outgoing;
         add(planned, boundary_id(baseline_, place), cut != 0 ? fmt::format("p{}", cut) : "0h");

@@ -8,6 +8,7 @@
 
 #include "recorder/probe/clock.hpp"
 #include "replayer/analysis/event_order.hpp"
+#include "replayer/analysis/in_flight.hpp"
 #include "replayer/analysis/operation.hpp"
 #include "replayer/explore/boundaries.hpp"
 #include "replayer/explore/hold_plan.hpp"
@@ -32,7 +33,8 @@ class Planner {
       : baseline_(baseline),
         exhaustive_(exhaustive),
         only_boundary_(only_boundary),
-        latent_(find_latent_places(baseline)) {
+        latent_(find_latent_places(baseline)),
+        in_flight_(baseline) {
     choose_occurrences();
   }
 
@@ -43,12 +45,13 @@ class Planner {
     for (const CallLife* call : calls_to_restart(baseline_)) {
       plan_restarts(*call);
     }
-    std::ranges::stable_sort(plan_.injections, {}, [](const PlannedInjection& planned) {
+    std::ranges::stable_sort(plan_.injections, {}, [&](const PlannedInjection& planned) {
       // A cancel is judged by those before it, so they keep their order.
       const Injection& injection = planned.injection;
       const bool in_order = injection.cause == Cause::cancel && !injection.restart;
+      const Suspension& wait = baseline_.task(planned.task)->suspension_by(planned.position);
       return std::tuple(injection.cause, in_order, in_order ? 0 : planned.complexity(),
-                        planned.position);
+                        !in_order && !likeliest_.contains(&wait), planned.position);
     });
     return std::move(plan_);
   }
@@ -105,16 +108,20 @@ class Planner {
   }
 
   void choose_occurrences() {
-    std::map<std::pair<std::uint64_t, std::string_view>, std::vector<const Suspension*>> by_site;
+    using Group = std::tuple<std::uint64_t, std::string_view, std::uint32_t>;
+    std::map<Group, std::vector<const Suspension*>> groups;
     for (const auto& [id, task] : baseline_.tasks) {
-      for (const Suspension& suspension : task.suspensions) {
-        by_site[{suspension.site, task.task.name}].push_back(&suspension);
+      for (const Suspension& wait : task.suspensions) {
+        groups[{wait.site, task.task.name, in_flight_.state_at(id, wait.at)}].push_back(&wait);
       }
     }
-    for (const auto& [site, all] : by_site) {
+    for (const auto& [group, all] : groups) {
       for (std::size_t index = 0; index < all.size(); ++index) {
         if (is_near_end(index, all.size(), kEndOccurrences)) {
           sampled_.insert(all[index]);
+        }
+        if (std::get<2>(group) != 0 && index == 0) {
+          likeliest_.insert(all[index]);
         }
       }
     }
@@ -312,6 +319,7 @@ class Planner {
     for (std::size_t index = 0; index < cuts.size(); ++index) {
       if (is_kept(is_near_end(index, cuts.size(), kept) || cuts[index] == movement.size / 2)) {
         planned.injection.cut = planned.trigger.cut = cuts[index];
+        planned.is_main_cut = cuts[index] == movement.size / 2;
         add(planned, boundary_id(baseline_, place), fmt::format("p{}", cuts[index]));
       }
     }
@@ -321,7 +329,9 @@ class Planner {
   bool exhaustive_;
   std::string_view only_boundary_;
   std::vector<LatentPlace> latent_;
+  InFlight in_flight_;
   std::set<const Suspension*> sampled_;
+  std::set<const Suspension*> likeliest_;  // the first of each group that has an effect in flight
   std::unordered_map<std::string, int> uses_;
   Plan plan_;
 };

@@ -17,6 +17,7 @@ struct PlannedInjection {
   const CallLife* call = nullptr;  // that it restarts, or for a hold the acknowledgment
   EventIndex position = 0;         // in the baseline
   bool can_hold = false;           // there is I/O that could come late
+  bool is_main_cut = false;        // in the middle of its transfer
   Nanoseconds margin = 0;          // how far short of the deadline its control stops
 
   [[nodiscard]] PlannedInjection late() const;

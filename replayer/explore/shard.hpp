@@ -18,9 +18,9 @@ struct Shard {
     using probe::mix;
     const world::Trigger& trigger = planned.trigger;
     const std::uint64_t unit =
-        baseline.process().native                 ? 0
-        : is_picked(planned)                      ? mix(0, planned.call->name())
-        : planned.injection.cause == Cause::hold  ? mix(trigger.call_site, trigger.call_occurrence)
+        baseline.process().native                  ? 0
+        : is_picked(planned)                       ? mix(0, planned.call->name())
+        : planned.injection.cause == Cause::hold   ? mix(trigger.call_site, trigger.call_occurrence)
         : planned.injection.cause == Cause::cancel ? mix(trigger.anchor.task, trigger.call_site)
                                                    : mix(trigger.anchor.task, trigger.timer + 1);
     return mix(unit, baseline.ordinal()) % count == index - 1;

@@ -7,6 +7,7 @@
 namespace halfdone {
 namespace {
 
+constexpr Shortcuts kEndings = probe::kTestRunnersEnd | probe::kFinalization;
 constexpr int kLiveAttempts = 3;
 constexpr std::string_view kNotReached = "the boundary was not reached";
 
@@ -34,7 +35,8 @@ std::optional<std::string> replay_difference(const Trial& trial) {
 const RecordedProcess* Examiner::target_in(const RecordedRun& run, std::string& why) const {
   for (const Notice& notice : run.notices()) {
     if (notice.kind == NoticeKind::refused || notice.kind == NoticeKind::divergence) {
-      why = (notice.kind == NoticeKind::refused ? "" : "the run left the recording: ") + notice.text;
+      why =
+          (notice.kind == NoticeKind::refused ? "" : "the run left the recording: ") + notice.text;
       return nullptr;
     }
   }
@@ -58,7 +60,7 @@ std::optional<std::string> Examiner::failure_of_first_control(Way way, ThreadId 
   Checks& known = checks(way);
   const auto turn = runners_.take_turn(way);  // first, or two threads could wait for each other
   std::call_once(known.tried, [&] {
-    RunRequest request = request_for({.thread = thread}, {}, {.shutdown = true});
+    RunRequest request = request_for({.thread = thread}, {}, kEndings);
     request.errand.takeover = world::Takeover::atPoint;
     const Control first = control_on(way, request);
     if (first.failure && !first.is_unknown) {
@@ -68,7 +70,8 @@ std::optional<std::string> Examiner::failure_of_first_control(Way way, ThreadId 
     } else if (first.is_unknown && std::ranges::none_of(first.run->processes, [](const auto& one) {
                  return one.second.process.modelledFrom.has_value();
                })) {
-      known.failure = "the recording does not replay here: " + departure_of(*first.run).value_or("");
+      known.failure =
+          "the recording does not replay here: " + departure_of(*first.run).value_or("");
     }
     known.has_failed = known.failure.has_value();
   });
@@ -88,7 +91,7 @@ std::optional<std::string> Examiner::why_not_live(const std::string& why_not_off
 const std::optional<std::set<const CallLife*>>& Examiner::steady_calls(Way way, ThreadId thread) {
   Checks& known = checks(way);
   std::call_once(known.compared, [&] {
-    RunRequest request = request_for({.thread = thread}, {}, {.shutdown = true});
+    RunRequest request = request_for({.thread = thread}, {}, kEndings);
     request.errand.takeover = world::Takeover::afresh;
     const Control control = control_on(way, request);
     if (control.failure) {
@@ -110,11 +113,11 @@ const std::optional<std::set<const CallLife*>>& Examiner::steady_calls(Way way, 
 RunRequest Examiner::request_for(const PlannedInjection& planned, const world::Trigger& trigger,
                                  Shortcuts allowed) const {
   return {baseline_.process().id,
-          
-          {.thread = planned.thread, .trigger = trigger,
+
+          {.thread = planned.thread,
+           .trigger = trigger,
            .point = points_.before(trigger, planned.position),
-           .may_skip_tests = allowed.other_tests,
-           .may_skip_shutdown = allowed.shutdown}};
+           .allowed = allowed}};
 }
 
 Trial Examiner::attempt_once(Way way, const PlannedInjection& planned, Question question,
@@ -127,7 +130,7 @@ Trial Examiner::attempt_once(Way way, const PlannedInjection& planned, Question 
   Trial trial{.run = std::make_unique<RecordedRun>(std::move(result.run)),
               .way = way,
               .request = request,
-              .taken = {result.skipped_tests, result.skipped_shutdown},
+              .taken = result.taken,
               .surely_waits = result.surely_waits};
   const RecordedProcess* target = target_in(*trial.run, trial.why_inconclusive);
   if (target == nullptr) {
@@ -137,6 +140,10 @@ Trial Examiner::attempt_once(Way way, const PlannedInjection& planned, Question 
   const Ending& ending = trial.run->run.ending;
   question.result_is_stable = true;
   trial.judgement = judge(injected, ending, baseline_, question);
+  if (trial.judgement && trial.judgement->rests_on_owners &&
+      (trial.taken & probe::kOwnerSearch) != 0) {
+    return attempt_once(way, planned, question, allowed & ~probe::kOwnerSearch);
+  }
   if (trial.judgement && trial.judgement->rests_on_result) {
     const auto& steady = steady_calls(way, planned.thread);
     if (!steady) {
@@ -213,16 +220,17 @@ std::optional<std::string> Examiner::doubt(const PlannedInjection& planned,
   const std::string harm = trial.judgement->outcome.lines.empty()
                                ? trial.judgement->finding.kind
                                : trial.judgement->outcome.lines.front();
-  world::Trigger delay = planned.injection.cause != Cause::hold ? planned.control() : world::Trigger{};
+  world::Trigger delay =
+      planned.injection.cause != Cause::hold ? planned.control() : world::Trigger{};
   delay.stall.lasts = trial.surely_waits;
-  const Control calm = control(planned, delay, trial.taken, trial.way);
+  const Control calm = control(planned, delay, trial.taken & ~probe::kLongStall, trial.way);
   if (calm.failure) {
     return calm.is_unknown
                ? fmt::format("it went wrong ({}), but for its control {}", harm, *calm.failure)
                : fmt::format("the same delay goes wrong with no cancellation: {}", *calm.failure);
   }
   // A peer's timing may hide a real bug once.
-  const Shortcuts allowed{.other_tests = trial.taken.other_tests};
+  const Shortcuts allowed = trial.taken & probe::kOtherTests;
   Trial again = attempt_on(trial.way, planned, question, allowed);
   if (!shows_harm(again) && trial.way == Way::live) {
     again = attempt_on(trial.way, planned, question, allowed);

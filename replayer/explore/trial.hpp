@@ -10,18 +10,14 @@
 
 namespace halfdone {
 
-// What a run may leave out.
-struct Shortcuts {
-  bool other_tests = false;
-  bool shutdown = false;
-};
+using probe::Shortcuts;
 
 // One injection, run and judged.
 struct Trial {
   std::unique_ptr<RecordedRun> run;
   Way way{};
   RunRequest request;
-  Shortcuts taken;
+  Shortcuts taken = 0;
   std::optional<Judgement> judgement;
   std::string why_inconclusive;  // if there is no judgement, and it is not moot
   std::vector<Effect> so_far;    // where it left the recording
@@ -70,7 +66,8 @@ class Examiner {
     std::optional<std::string> failure;  // of a run with no injection
     std::atomic<bool> has_failed = false;
     std::once_flag compared;
-    std::optional<std::set<const CallLife*>> steady_calls;  // whose results are the same in each run
+    std::optional<std::set<const CallLife*>>
+        steady_calls;  // whose results are the same in each run
   };
 
   Checks& checks(Way way) { return checks_.at(static_cast<std::size_t>(way)); }

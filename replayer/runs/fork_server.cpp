@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 
 #include <csignal>
+#include <ranges>
 
 #include "recorder/probe/clock.hpp"
 
@@ -69,8 +70,8 @@ RecordedRun joined(const Stretch* last, RecordedRun tail) {
     return tail;
   }
   RecordedRun whole;
-  for (auto part = parts.rbegin(); part != parts.rend(); ++part) {
-    append(whole, **part);
+  for (const RecordedRun* part : parts | std::views::reverse) {
+    append(whole, *part);
   }
   return whole;
 }
@@ -149,7 +150,8 @@ ForkServer::~ForkServer() = default;
 RunResult ForkServer::run(const Launch& launch, const Run& described, const world::Errand& errand) {
   Brief& brief = stage_->brief;
   for (;;) {
-    const Snapshot* from = errand.takeover != world::Takeover::afresh ? last_before(errand.point) : nullptr;
+    const Snapshot* from =
+        errand.takeover != world::Takeover::afresh ? last_before(errand.point) : nullptr;
     set_stage(from);
     brief.errand = errand;
     const bool pauses = first_ && errand.takeover != world::Takeover::afresh &&
@@ -173,12 +175,8 @@ RunResult ForkServer::run(const Launch& launch, const Run& described, const worl
     supervise(this_one, described, stage_->memory, stretch.part);
     if (paused == 0) {
       const world::Tidings& told = brief.tidings;
-      return {joined(stretch.before.get(), std::move(stretch.part)),
-              told.reached,
-              told.skipped_tests,
-              told.skipped_shutdown,
-              told.stalled_for,
-              told.surely_waits};
+      return {joined(stretch.before.get(), std::move(stretch.part)), told.reached, told.taken,
+              told.stalled_for, told.surely_waits};
     }
     keep(std::make_unique<Snapshot>(*stage_, paused, std::move(stretch)));
   }

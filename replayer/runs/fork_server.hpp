@@ -11,8 +11,7 @@ namespace halfdone {
 struct RunResult {
   RecordedRun run;
   bool reached = false;
-  bool skipped_tests = false;
-  bool skipped_shutdown = false;
+  probe::Shortcuts taken = 0;
   Nanoseconds stalled_for = 0;
   Nanoseconds surely_waits = 0;  // how long a control may stall
 };

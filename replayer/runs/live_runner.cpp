@@ -86,9 +86,13 @@ RunResult LiveRunner::run_once(const RunRequest& request) {
   RunRequest whole = request;
   whole.errand.point = {};
   whole.errand.takeover = world::Takeover::never;
-  // What a process sends as it shuts down may be what leaves a server clean.
-  whole.errand.may_skip_shutdown = request.errand.may_skip_shutdown && peers_.outside.empty() &&
-                                   baseline().processes.size() == 1;
+  // The one may clean a server, and the other flush what a parent goes on to read.
+  if (!peers_.outside.empty()) {
+    whole.errand.allowed &= ~probe::kTestRunnersEnd;
+  }
+  if (baseline().processes.at(request.process).process.parent != 0) {
+    whole.errand.allowed &= ~(probe::kTestRunnersEnd | probe::kFinalization);
+  }
   return run_on(*server, std::move(launch), whole);
 }
 

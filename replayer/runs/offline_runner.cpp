@@ -18,7 +18,8 @@ bool has_event(const EventList& events, std::size_t from, Predicate predicate) {
 // Whether it does more, once it has started this child, than wait and pass on how that ended.
 bool goes_on_after(const EventList& events, int child) {
   std::size_t at = 0;
-  while (at < events.size() && !(events[at].kind == EventKind::spawn && events[at].value == child)) {
+  while (at < events.size() &&
+         !(events[at].kind == EventKind::spawn && events[at].value == child)) {
     ++at;
   }
   return has_event(events, at + 1, [](const Event& event) {
@@ -77,7 +78,9 @@ RunResult OfflineRunner::run_once(const RunRequest& request) {
   launch.standard_streams = this->launch().standard_streams;
   const Ruleset files = Ruleset::for_files(server->stage().files);
   launch.confine = [&] { return confine_replay(files); };
-  return run_on(*server, std::move(launch), request);
+  RunRequest patient = request;
+  patient.errand.allowed &= ~probe::kLongStall;  // it takes no real time
+  return run_on(*server, std::move(launch), patient);
 }
 
 std::optional<std::string> departure_of(const RecordedRun& run) {

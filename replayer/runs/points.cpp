@@ -43,8 +43,8 @@ Points::Points(const Timeline& baseline) : baseline_(baseline) {
 }
 
 Point Points::before(const world::Trigger& trigger, EventIndex position) const {
-  return before(
-      std::min({event_of(trigger.anchor), event_of(trigger.gate), event_of(trigger.stall, position)}));
+  return before(std::min(
+      {event_of(trigger.anchor), event_of(trigger.gate), event_of(trigger.stall, position)}));
 }
 
 Point Points::before(EventIndex event) const {

@@ -19,7 +19,7 @@ class Points {
   [[nodiscard]] EventIndex event_of(const world::Stall& stall, EventIndex position) const;
 
   const Timeline& baseline_;
-  std::vector<world::Point> marks_;  // at even intervals
+  std::vector<world::Point> marks_;              // at even intervals
   std::map<ResourceId, EventIndex> first_ends_;  // where a poll first tells of a stream's end
 };
 

@@ -2,6 +2,8 @@
 
 #include <fmt/core.h>
 
+#include <utility>
+
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/hash.hpp"
 #include "replayer/runs/runs.hpp"
@@ -20,20 +22,29 @@ world::Patience patience_for(const RecordedProcess& process, Nanoseconds duratio
   Nanoseconds last_reading = 0;
   Nanoseconds last_movement = 0;
   Nanoseconds longest_quiet = 0;
+  Nanoseconds longest_wait = 0;
+  bool has_waited = false;
   std::uint64_t waits = 0;
   for (std::size_t index = 0; index < process.events.size(); ++index) {
     const Event event = process.events[index];
     if (event.kind == EventKind::clock && event.subject == CLOCK_MONOTONIC) {
       last_movement = last_movement == 0 ? event.value : last_movement;
+      if (std::exchange(has_waited, false) && last_reading != 0) {
+        longest_wait = std::max(longest_wait, event.value - last_reading);
+      }
       last_reading = event.value;
       longest_quiet = std::max(longest_quiet, last_reading - last_movement);
     } else if (event.kind == EventKind::send || event.kind == EventKind::receive) {
       last_movement = last_reading;
     }
-    waits += event.kind == EventKind::poll || event.kind == EventKind::wait ? 1 : 0;
+    if (event.kind == EventKind::poll || event.kind == EventKind::wait) {
+      ++waits;
+      has_waited = true;
+    }
   }
   return {.stall = (1500 * kMillisecond) + (3 * longest_quiet),
           .starving = (20 * kMillisecond) + (2 * longest_quiet),
+          .hasty = (30 * kMillisecond) + (3 * longest_wait),
           .virtual_time = (120 * kSecond) + (10 * duration),
           .timer_wakes = 1000 + (10 * waits),
           .turns = 200'000 + (20 * waits)};

@@ -81,6 +81,7 @@ struct Trigger {
 struct Patience {
   Nanoseconds stall = 0;         // real time in which no outside peer said anything
   Nanoseconds starving = 0;      // the same, where no peer owes a reply and the trigger may starve
+  Nanoseconds hasty = 0;         // and where a hang is expected, and need not be made sure of
   Nanoseconds virtual_time = 0;  // both of these, spent on nothing but timers
   std::uint64_t timer_wakes = 0;
   std::uint64_t turns = 0;
@@ -104,7 +105,8 @@ enum class Takeover : std::uint8_t {
   afresh,  // at its start, and with new randomness
 };
 
-// A run describes its objects after each of these events of adapters, counted from 1, and then ends.
+// A run describes its objects after each of these events of adapters, counted from 1, and then
+// ends.
 using Inspections = std::array<std::uint64_t, 2>;
 
 // What one run is to do, of the many that may be forked on one stage.
@@ -113,16 +115,14 @@ struct Errand {
   Trigger trigger;
   Point point;  // of an offline run: it pauses there if that is wanted
   Takeover takeover{};
-  bool may_skip_tests = false;
-  bool may_skip_shutdown = false;
+  probe::Shortcuts allowed = 0;
   Inspections inspections{};
 };
 
 // What it tells, besides its journal.
 struct Tidings {
   std::atomic<bool> reached;  // the trigger's place, whether or not anything was left to cancel
-  std::atomic<bool> skipped_tests;
-  std::atomic<bool> skipped_shutdown;
+  std::atomic<probe::Shortcuts> taken;
   std::atomic<Nanoseconds> stalled_for;
   std::atomic<Nanoseconds> surely_waits;
 };

@@ -9,8 +9,8 @@
 #include "recorder/probe/signals.hpp"
 #include "replayer/world/launchers.hpp"
 #include "replayer/world/live_backend.hpp"
-#include "replayer/world/offline_backend.hpp"
 #include "replayer/world/native_backend.hpp"
+#include "replayer/world/offline_backend.hpp"
 #include "replayer/world/overlay.hpp"
 #include "replayer/world/unhurried_backend.hpp"
 

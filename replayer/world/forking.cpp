@@ -11,11 +11,11 @@
 #include <map>
 #include <utility>
 
+#include "recorder/probe/clock.hpp"
 #include "recorder/probe/dispatch.hpp"
 #include "recorder/probe/session.hpp"
 #include "recorder/probe/signals.hpp"
 #include "recorder/probe/syscalls/families.hpp"
-#include "recorder/probe/clock.hpp"
 
 namespace halfdone::world {
 

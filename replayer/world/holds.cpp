@@ -1,7 +1,8 @@
 #include "replayer/world/holds.hpp"
-#include "recorder/probe/simulation.hpp"
 
 #include <climits>
+
+#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::world {
 

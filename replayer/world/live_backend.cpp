@@ -98,16 +98,11 @@ bool LiveBackend::serve_forks() {
   return true;
 }
 
-bool LiveBackend::takes(Shortcut shortcut) {
-  const Errand& errand = brief().errand;
+bool LiveBackend::takes(Shortcuts shortcut) {
   const bool taken =
-      is_target() && (shortcut == Shortcut::shutdown
-                          ? errand.may_skip_shutdown
-                          : errand.may_skip_tests && (has_injected || has_interfered()) &&
-                                !parker_.is_holding());
-  if (taken) {
-    (shortcut == Shortcut::shutdown ? brief().tidings.skipped_shutdown : brief().tidings.skipped_tests) = true;
-  }
+      is_target() && (brief().errand.allowed & shortcut) != 0 &&
+      (shortcut != kOtherTests || ((has_injected || has_interfered()) && !parker_.is_holding()));
+  brief().tidings.taken |= taken ? shortcut : 0;
   return taken;
 }
 

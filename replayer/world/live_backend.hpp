@@ -25,7 +25,7 @@ class LiveBackend : public FencedBackend {
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
   bool serve_forks() override;
-  bool takes(probe::Shortcut shortcut) override;
+  bool takes(probe::Shortcuts shortcut) override;
   [[nodiscard]] bool may_inject() const override { return true; }
 
   // For a run that has its answers from elsewhere until the trigger interferes.

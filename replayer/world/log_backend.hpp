@@ -11,7 +11,8 @@ namespace halfdone::world {
 // each wait ended and which thread ran meanwhile.
 class LogBackend : public probe::Backend {
  public:
-  explicit LogBackend(const Brief& brief) : log_(brief.log), inspections_(brief.errand.inspections) {}
+  explicit LogBackend(const Brief& brief)
+      : log_(brief.log), inspections_(brief.errand.inspections) {}
 
   [[nodiscard]] bool spins() const { return log_.header().spins; }
 

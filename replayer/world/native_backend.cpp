@@ -5,8 +5,8 @@
 #include <memory>
 
 #include "recorder/probe/clock.hpp"
-#include "replayer/world/mask.hpp"
 #include "recorder/probe/simulation.hpp"
+#include "replayer/world/mask.hpp"
 
 namespace halfdone::world {
 

@@ -223,7 +223,8 @@ long OfflineBackend::recall(const Input& input, LocalAnswer local) {
   }
   const long result = found != nullptr ? found->event().value : local();
   if (found == nullptr && input.call == kNameLookup && result <= 0) {
-    lacks("the program looks up " + std::string(input.about) + ", which the recording does not have");
+    lacks("the program looks up " + std::string(input.about) +
+          ", which the recording does not have");
   }
   journal_input(input, result);
   return result;

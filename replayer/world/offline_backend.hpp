@@ -30,7 +30,7 @@ class OfflineBackend final : public ShadowedBackend {
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
   bool has_outside_peer(int accepted) override { return model().at(accepted).foreign; }
-  bool takes(probe::Shortcut shortcut) override { return !leads() && live_.takes(shortcut); }
+  bool takes(probe::Shortcuts shortcut) override { return !leads() && live_.takes(shortcut); }
   [[nodiscard]] bool replaying() const override { return leads(); }
 
  private:

@@ -3,8 +3,8 @@
 
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/session.hpp"
-#include "replayer/world/live_backend.hpp"
 #include "recorder/probe/simulation.hpp"
+#include "replayer/world/live_backend.hpp"
 
 namespace halfdone::world {
 
@@ -32,8 +32,13 @@ void LiveBackend::idle() {
   const bool has_company = session::control().processes > 1;
   const bool outside = outlook.outside || outlook.children || outlook.real_time ||
                        (outlook.listening && has_company);
-  if (outside && quiet_ < stall) {
-    wait_really(std::min({until, stall - quiet_, outlook.real_time ? kMillisecond : kNever}));
+  const bool is_hasty = (brief().errand.allowed & kLongStall) != 0 && outside && !starving &&
+                        (until == kNever || (outlook.owed && until > stall + kNearTimer));
+  if (is_hasty && quiet_ >= brief().patience.hasty && takes(kLongStall)) {
+    end_as_hung(HangReason::stall);
+  } else if (outside && quiet_ < stall) {
+    const Nanoseconds enough = is_hasty ? std::min(brief().patience.hasty, stall) : stall;
+    wait_really(std::min({until, enough - quiet_, outlook.real_time ? kMillisecond : kNever}));
   } else if (outside && !starving && until != kNever && (outlook.owed || outlook.children)) {
     if (quiet_ + until > stall + kNearTimer) {
       end_as_hung(HangReason::stall);
@@ -69,7 +74,9 @@ void LiveBackend::skip_to(Nanoseconds deadline) {
   if (timer_wakes_++ == 0) {
     first_timer_wake_ = now();
   }
-  if (timer_wakes_ > brief().patience.timer_wakes &&
+  constexpr std::uint64_t kFewerIfStarving = 10;
+  if (timer_wakes_ > brief().patience.timer_wakes /
+                         (brief().errand.trigger.may_starve ? kFewerIfStarving : 1) &&
       now() - first_timer_wake_ > brief().patience.virtual_time) {
     end_as_hung(HangReason::endlessTimers);
   }

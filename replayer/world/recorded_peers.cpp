@@ -26,7 +26,8 @@ long RecordedPeers::connect(model::Socket& socket, const std::string& peer) {
   if (leads_) {
     if (astray_ || script_.empty() || script_.front().kind != EventKind::connect ||
         script_.front().data != peer) {
-      host_.lacks("the program makes a connection to " + peer + " that the recording does not have");
+      host_.lacks("the program makes a connection to " + peer +
+                  " that the recording does not have");
     }
     expected_ = script_.front();
   }
@@ -58,7 +59,8 @@ void RecordedPeers::send(model::Socket& socket, Buffers buffers) {
   const std::string sent = leads_ ? gather(buffers, total_size(buffers)) : std::string();
   for (std::string_view rest = sent; !rest.empty() && !astray_;) {
     const Event next = is_next(socket, EventKind::send) ? script_.front() : Event{};
-    const std::string_view wanted = next.data.substr(std::min(matched_, next.data.size()), rest.size());
+    const std::string_view wanted =
+        next.data.substr(std::min(matched_, next.data.size()), rest.size());
     astray_ = wanted.empty() || !rest.starts_with(wanted);
     rest.remove_prefix(wanted.size());
     if (matched_ += wanted.size(); !astray_ && matched_ == next.data.size()) {

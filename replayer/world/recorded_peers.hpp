@@ -66,7 +66,7 @@ class RecordedPeers final : public model::Outside {
   bool leads_ = false;
   bool astray_ = false;
   bool prompt_ = false;
-  Log::Rest script_;       // from the program's next action on
+  Log::Rest script_;         // from the program's next action on
   std::size_t matched_ = 0;  // bytes of that, if it is a send
   Nanoseconds recorded_time_ = 0;
   Nanoseconds acted_at_ = 0;  // in recorded time

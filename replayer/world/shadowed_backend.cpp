@@ -14,7 +14,9 @@ using model::Socket;
 
 namespace {
 
-bool is_outside(File& file) { return file.as<Socket>() != nullptr && file.as<Socket>()->is_outside(); }
+bool is_outside(File& file) {
+  return file.as<Socket>() != nullptr && file.as<Socket>()->is_outside();
+}
 
 bool found_nothing(long result) { return result == -EAGAIN || result == -EINTR; }
 
@@ -97,7 +99,8 @@ long ShadowedBackend::perform(const Call& call) {
 
 long ShadowedBackend::shadow_open(const Call& call, const Event& recorded) {
   const bool accepts = call.resource != nullptr;
-  auto* pair = accepts || call.outputs.empty() ? nullptr : reinterpret_cast<int*>(call.outputs.data());
+  auto* pair =
+      accepts || call.outputs.empty() ? nullptr : reinterpret_cast<int*>(call.outputs.data());
   recorded_numbers_ = pair != nullptr ? std::vector{pair[1], pair[0]}
                                       : std::vector{static_cast<int>(recorded.value)};
   const long made = model_.run(call.syscall);
@@ -122,8 +125,8 @@ void ShadowedBackend::shadow_control(const Call& call, const Event& recorded) {
   const bool changes = number == SYS_setsockopt || number == SYS_bind || number == SYS_listen ||
                        number == SYS_shutdown || number == SYS_connect;
   // The model knows no permissions, and no other process's ports.
-  if (call.refusal != 0 || (changes && failed(recorded.value) && number != SYS_connect &&
-                            number != SYS_shutdown)) {
+  if (call.refusal != 0 ||
+      (changes && failed(recorded.value) && number != SYS_connect && number != SYS_shutdown)) {
     return;
   }
   peers_.expect_connect(recorded);
@@ -179,7 +182,8 @@ long ShadowedBackend::follow(const Transfer& transfer, bool sent_ahead) {
     file.as<Socket>()->establish();
   }
   if (!file.foreign && !sent_ahead) {
-    transfer.sending() ? shadow_send(file, transfer, result) : shadow_receive(file, transfer, result);
+    transfer.sending() ? shadow_send(file, transfer, result)
+                       : shadow_receive(file, transfer, result);
   }
   // The kernel had no more to give, so it would have told of what the model has already.
   if (used_size(transfer.buffers, result) < total_size(transfer.buffers)) {
@@ -192,7 +196,8 @@ void ShadowedBackend::shadow_send(File& file, const Transfer& transfer, long res
   if (is_outside(file) && failed(result) && !found_nothing(result)) {
     file.as<Socket>()->fail(0);
   } else if (!found_nothing(result)) {
-    const auto part = slice(transfer.buffers, 0, result > 0 ? result : total_size(transfer.buffers));
+    const auto part =
+        slice(transfer.buffers, 0, result > 0 ? result : total_size(transfer.buffers));
     expect(file, "a send", result, write_regardless(file, part));
   }
   model::Backlog* backlog = file.outgoing();

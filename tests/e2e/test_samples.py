@@ -21,7 +21,7 @@ FORMS = ["buggy", "fixed"]
 
 # What depends on timing, on ports, or on the release of Python or trio.
 VARYING = [
-    (r"^halfdone: .*cannot follow.*\n|^  \d+ more left out .*\n", ""),
+    (r"^halfdone: (.*cannot follow|found ).*\n|^  \d+ more left out .*\n", ""),
     (r"\d+ of \d+ injections?", "N of N injections"),
     (r"from \d+ injections? at \d+ boundar\w+:.*, (\d+ inconclusive)", r"with \1"),
     (r"\b\d+ (?=completed|undone|kept for|handed over|resource closed)", ""),

@@ -175,7 +175,8 @@ const MethodDef kNative[] = {
     HALFDONE_ABI(may_be_named), HALFDONE_ABI(function), HALFDONE_ABI(roles), HALFDONE_ABI(job),
     HALFDONE_ABI(name_object), HALFDONE_ABI(fingerprint), HALFDONE_ABI(call_started),
     HALFDONE_ABI(call_ended), HALFDONE_ABI(task_linked), HALFDONE_ABI(result_undelivered),
-    HALFDONE_ABI(state), HALFDONE_ABI(skips_other_tests), HALFDONE_ABI(skips_shutdown),
+    HALFDONE_ABI(state), HALFDONE_ABI(skips_other_tests), HALFDONE_ABI(skips_test_runners_end),
+    HALFDONE_ABI(skips_finalization), HALFDONE_ABI(skips_owner_search),
 };
 // clang-format on
 

@@ -8,9 +8,9 @@
 #include "recorder/probe/address.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/paths.hpp"
+#include "recorder/probe/simulation.hpp"
 #include "recorder/probe/syscalls/families.hpp"
 #include "recorder/probe/watcher.hpp"
-#include "recorder/probe/simulation.hpp"
 
 namespace halfdone::probe {
 namespace {
@@ -36,7 +36,8 @@ class LocatedAddress {
  public:
   LocatedAddress(std::string_view address, Intent intent) : address_(address) {
     const std::string name = address_name(address, false);
-    if (file_view == nullptr || backend->replaying() || simulation != nullptr || socket_file(name).empty()) {
+    if (file_view == nullptr || backend->replaying() || simulation != nullptr ||
+        socket_file(name).empty()) {
       return;
     }
     const std::string path = absolute_path(AT_FDCWD, socket_file(name));

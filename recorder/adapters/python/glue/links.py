@@ -84,6 +84,9 @@ def look_for_owners() -> None:
         if task is None or task._state != "PENDING" or wait.looks == 0:
             del own[key]
         elif wait not in fresh and looks_left > 0:
+            if native.skips_owner_search():
+                looks_left = 0
+                return
             looks_left -= 1
             wait.looks -= 1
             if is_stored([task]):

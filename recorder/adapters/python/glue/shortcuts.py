@@ -30,7 +30,8 @@ def follow_pytest(runner: "Any") -> None:
 
     def after_test(reports: "Any", item: "Any", *_: object) -> None:
         session = item.session
-        if item is session.items[-1] and not has_binding_thread() and native.skips_shutdown():
+        is_over = item is session.items[-1] and not has_binding_thread()
+        if is_over and native.skips_test_runners_end():
             atexit._run_exitfuncs()
             os._exit(1 if session.testsfailed or any(one.failed for one in reports) else 0)
 
@@ -76,5 +77,5 @@ def exit_status() -> "int | None":
 def at_exit() -> None:
     """Threads have been joined and exit handlers run; all that is left is to free objects."""
     status = exit_status()
-    if status is not None and native.skips_shutdown():
+    if status is not None and native.skips_finalization():
         os._exit(status)
