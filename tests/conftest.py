@@ -74,8 +74,16 @@ def postgres():
         yield server
 
 
-def pytest_collection_modifyitems(items):
-    """The longest go first, each with a short one, since a worker takes two tests at a time."""
+def pytest_addoption(parser):
+    parser.addoption("--thorough", action="store_true", help="also what takes too long for CI")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--thorough"):
+        left_out = [item for item in items if item.get_closest_marker("thorough")]
+        config.hook.pytest_deselected(items=left_out)
+        items[:] = [item for item in items if item not in left_out]
+    # The longest go first, each with a short one, since a worker takes two tests at a time.
     longest = [item for item in items if re.search(r"psycopg-|sqlalchemy-|as_plain", item.name)]
     rest = [item for item in items if item not in longest]
     pairs = [item for pair in zip(longest, rest, strict=False) for item in pair]

@@ -20,6 +20,7 @@ CLAIMS = """
 
     asyncio.run(main())
 """
+LIVE = ("--live", "--runs", "live")
 UNIQUE = ["random.random()", "uuid.uuid4()", "os.getpid()", "time.time_ns()"]
 
 
@@ -27,7 +28,7 @@ UNIQUE = ["random.random()", "uuid.uuid4()", "os.getpid()", "time.time_ns()"]
 @pytest.mark.parametrize("when", ["early", "late"])
 def test_each_run_has_names_of_its_own(halfdone, python, redis, name, when):
     write_files(halfdone.cwd, {"claim.py": CLAIMS.format(**{"early": 0, "late": 0, when: name})})
-    explore_fixed(halfdone, "--live", "--", python, "claim.py", env=redis.env)
+    explore_fixed(halfdone, *LIVE, "--", python, "claim.py", env=redis.env)
 
 
 def test_imports_are_not_repeated(halfdone, python, redis):
@@ -37,7 +38,7 @@ def test_imports_are_not_repeated(halfdone, python, redis):
     program = program.replace("SETNX name", "SADD imports ").replace('== b":1\\r\\n"', "")
     write_files(halfdone.cwd, {"site-packages/library.py": library, "claim.py": program})
     env = redis.env | {"PYTHONPATH": halfdone.cwd / "site-packages"}
-    result, report = halfdone.explore("--live", "--exhaustive", "--", python, "claim.py", env=env)
+    result, report = halfdone.explore(*LIVE, "--exhaustive", "--", python, "claim.py", env=env)
     assert report["runs"]["clean"] > 8, result
     with socket.create_connection(("127.0.0.1", redis.port)) as connection:
         connection.sendall(b"SCARD imports\r\n")
@@ -45,7 +46,8 @@ def test_imports_are_not_repeated(halfdone, python, redis):
         assert int(connection.recv(16)[1:]) <= 4
 
 
-def test_files_are_as_the_start_up_left_them(halfdone, python):
+@pytest.mark.parametrize("runs", ["forked", "live"])
+def test_files_are_as_the_start_up_left_them(halfdone, python, runs):
     start = """
         import tempfile
         with open("notes", "w") as notes:
@@ -65,7 +67,7 @@ def test_files_are_as_the_start_up_left_them(halfdone, python):
         path.read_text() for path in [halfdone.cwd / "start.py", BUGGY, halfdone.cwd / "check.py"]
     )
     (halfdone.cwd / "program.py").write_text(program)
-    explored = explore_buggy(halfdone, "--", python, "program.py")
+    explored = explore_buggy(halfdone, "--runs", runs, "--", python, "program.py")
     assert "0 inconclusive" in explored.stderr
     assert "1 finding" in explored.stderr
     halfdone("replay", RECORDING, "--finding", 1).expect(1)
@@ -75,4 +77,4 @@ def test_a_seeded_generator_stays_seeded(halfdone, python):
     seeded = "import random\nrandom.seed(1)\n{}\nassert random.random() == 0.13436424411240122\n"
     fixed = BUGGY.with_name("fixed.py").read_text()
     (halfdone.cwd / "program.py").write_text(seeded.format(fixed))
-    explore_fixed(halfdone, "--", python, "program.py")
+    explore_fixed(halfdone, *LIVE, "--", python, "program.py")

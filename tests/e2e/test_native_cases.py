@@ -8,7 +8,7 @@ import pytest
 
 from tests.support.commands import SAMPLES
 from tests.support.findings import RECORDING, explore_buggy, explore_fixed
-from tests.support.native import QUIET, RUST, copy_package, cpp_case, line_of, lock_to_yanked
+from tests.support.native import QUIET, RUST, build_public_bug, copy_package, cpp_case, line_of
 from tools import environments
 
 SERVICES = RUST / "cases/small-services"
@@ -73,18 +73,9 @@ def test_public_bug(halfdone, request, tmp_path, name):
     server = request.getfixturevalue(case["server"])
     env = server.env | QUIET
 
-    def build(form, *edits):
-        renamed = (f'name = "{name}"', f'name = "{name}-{form}"')
-        package = copy_package(source, tmp_path / form, form, renamed, *edits)
-        if form == "buggy":
-            lock_to_yanked(package, case["crate"], case[form])
-        return environments.cargo(package, "build") / f"debug/{name}-{form}"
-
-    upgrade = [case["upgrade"]] if "upgrade" in case else []
-    fixed = build("fixed", (r'"=[\d.]+"', f'"={case["fixed"]}"'), *upgrade)
+    fixed, buggy = (build_public_bug(name, form, tmp_path) for form in ("fixed", "buggy"))
     explore_fixed(halfdone, "--live", "--", fixed, env=env)
-
-    explored = explore_buggy(halfdone, "--live", "--", build("buggy"), kind=case["kind"], env=env)
+    explored = explore_buggy(halfdone, "--live", "--", buggy, kind=case["kind"], env=env)
     assert f"{case['crate']}-{case['buggy']}/" in explored.stderr.replace("-core", "")
     finding = first_finding(halfdone)
     assert re.search("BEGIN|profile:ada", finding["leaks"][0]["summary"]), explored

@@ -10,8 +10,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.support.user import (
-    CLIENT,
     NAP,
+    RETRYING_CLIENT,
     RUN,
     peer,
     shown,
@@ -166,7 +166,7 @@ class TestProcessesAreSpared:
 
 class TestPeersAreSpared:
     def test_without_live(self, halfdone, python):
-        program = write(halfdone.cwd / "client.py", CLIENT)
+        program = write(halfdone.cwd / "client.py", RETRYING_CLIENT)
         with peer() as server:
             halfdone("record", "-o", RUN, "--", python, program, server.port).expect(0)
             assert halfdone("replay", RUN).expect(0).stdout == "pong\n"
@@ -182,7 +182,8 @@ class TestPeersAreSpared:
 
     def test_datagram_peer_needs_live_too(self, halfdone, python):
         with peer(kind=socket.SOCK_DGRAM) as server:
-            code = f"import socket; socket.socket(type=2).sendto(b'x', {server.address}); {NAP}"
+            send = f"socket.socket(type=2).sendto, b'x', {server.address}"
+            code = f"import atexit, socket; atexit.register({send}); {NAP}"
             result = halfdone("explore", "--", python, "-c", code)
             assert server.visits == 1
             assert "--live" in result.expect(3).stderr

@@ -9,8 +9,8 @@ import pytest
 from tests.support.commands import HALFDONE_FAILED, finish
 from tests.support.user import (
     BUGGY,
-    CLIENT,
     NAP,
+    RETRYING_CLIENT,
     RUN,
     Terminal,
     names_in,
@@ -29,7 +29,7 @@ class TestTerminal:
 
     @pytest.mark.parametrize(("keys", "status"), [("y\n", 0), ("n\n", 3), ("\n", 3), ("\x04", 3)])
     def test_question_names_the_peer(self, halfdone, python, keys, status):
-        program = write(halfdone.cwd / "client.py", CLIENT)
+        program = write(halfdone.cwd / "client.py", RETRYING_CLIENT)
         with (
             peer() as server,
             Terminal(halfdone, "explore", "--", python, program, server.port) as terminal,
@@ -42,7 +42,7 @@ class TestTerminal:
             assert (server.visits > 1) == (status == 0)
 
     def test_ctrl_c_at_the_question(self, halfdone, python):
-        program = write(halfdone.cwd / "client.py", CLIENT)
+        program = write(halfdone.cwd / "client.py", RETRYING_CLIENT)
         with (
             peer() as server,
             Terminal(halfdone, "explore", "--", python, program, server.port) as terminal,
@@ -53,7 +53,7 @@ class TestTerminal:
             assert server.visits == 1
 
     def test_offline_never_asks(self, halfdone, python):
-        command = [python, write(halfdone.cwd / "client.py", CLIENT)]
+        command = [python, write(halfdone.cwd / "client.py", RETRYING_CLIENT)]
         with (
             peer() as server,
             Terminal(halfdone, "explore", "--offline", "--", *command, server.port) as terminal,

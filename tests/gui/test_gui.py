@@ -9,7 +9,7 @@ import pytest
 
 from tests.support.commands import BINARY, SAMPLES, run
 from tests.support.findings import write_files
-from tests.support.user import CLIENT, peer
+from tests.support.user import RETRYING_CLIENT, peer
 from tools.environments import Unavailable
 
 NO_DISPLAY = {"DISPLAY": "", "WAYLAND_DISPLAY": "", "QT_QPA_PLATFORM": ""}
@@ -52,7 +52,7 @@ def test_the_window_under_xvfb(halfdone, python, tmp_path_factory):
     if not (driver.exists() and shutil.which("xvfb-run") and Path("/usr/bin/xkbcomp").exists()):
         raise Unavailable("Qt 6 and Xvfb are needed; ./dev test installs them, given root")
     folder = halfdone.cwd
-    write_files(folder, PROGRAMS | {"client.py": CLIENT})
+    write_files(folder, PROGRAMS | {"client.py": RETRYING_CLIENT})
     for name in ("stale_reply", "lost_wakeup", "concurrent_reuse"):
         program = SAMPLES / "python" / name / "buggy.py"
         halfdone("explore", "-o", f"{name}.halfdone", "--", python, program).expect(1)

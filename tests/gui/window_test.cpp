@@ -273,9 +273,12 @@ class WindowTest : public QObject {
     SAYS(user.answer("Cancel"), "(?s)not made by you.*arguments.*client.py");
     user.press("Ctrl+R");
     user.answer("Run it");
-    SAYS(user.answer("Cancel"), "(?s)talks to these.*127.0.0.1:\\d+");
-    QVERIFY(!user.window.workspace().is_busy() && !user.window.isWindowModified());
+    user.wait();
+    SAYS(user.answer("Cancel"), "(?s)left the recording.*talks to these.*127.0.0.1:\\d+");
+    QVERIFY(!user.window.workspace().is_busy());
+    SAYS(user.read("Story"), "no full answer");
     user.press("Ctrl+R");
+    user.wait();
     SAYS(user.answer("Run it"), "talks to these");
     user.wait();
     SAYS(user.read("Story"), " 0 inconclusive");

@@ -51,3 +51,7 @@ def write_files(folder, files):
 
 def kinds_in(report):
     return [(finding["kind"], finding["grade"]) for finding in report["findings"]]
+
+
+def grades_in(report):
+    return {injection["id"]: injection["grade"] for injection in report["injections"]}

@@ -1,5 +1,6 @@
 """Builds of the Rust and C++ samples."""
 
+import json
 import re
 import shutil
 from functools import cache
@@ -33,6 +34,19 @@ def lock_to_yanked(package: Path, crate: str, version: str) -> None:
     entry = rf'(name = "{crate}[\w-]*"\nversion = )".*"(\nsource = .*\n)checksum = .*\n'
     lock.write_text(re.sub(entry, rf'\1"{version}"\2', lock.read_text()))
     manifest.write_text(re.sub(r'"=[\d.]+"', f'"={version}"', manifest.read_text()))
+
+
+def build_public_bug(name: str, form: str, folder: Path) -> Path:
+    """The case's program, on the buggy or the fixed release."""
+    source = RUST / "cases" / name
+    case = json.loads((source / "case.json").read_text())
+    edits = [(f'name = "{name}"', f'name = "{name}-{form}"')]
+    if form == "fixed":
+        edits += [(r'"=[\d.]+"', f'"={case["fixed"]}"'), *filter(None, [case.get("upgrade")])]
+    package = copy_package(source, folder / form, form, *edits)
+    if form == "buggy":
+        lock_to_yanked(package, case["crate"], case[form])
+    return environments.cargo(package, "build") / f"debug/{name}-{form}"
 
 
 @cache

@@ -40,6 +40,20 @@ CLIENT = """
     asyncio.run(main())
 """
 
+# The same, but it asks again once it is cancelled, for which a recording has no answer.
+RETRYING_CLIENT = CLIENT.replace(
+    "    asyncio.run(main())",
+    """    async def retry():
+        try:
+            await main()
+        except asyncio.CancelledError:
+            await main()
+            await main()
+            raise
+
+    asyncio.run(retry())""",
+)
+
 
 def write(path, text, mode=0o644):
     """Writes indented text as a file, and gives its path."""

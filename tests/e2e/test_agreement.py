@@ -1,0 +1,123 @@
+"""However its runs are made, and with or without grouping, a sweep comes to the same verdicts.
+
+A few programs of each runtime are always tried, and all of them with --thorough.
+"""
+
+import json
+import shlex
+import shutil
+
+import pytest
+
+from tests.support.commands import SAMPLES
+from tests.support.findings import RECORDING, grades_in, kinds_in
+from tests.support.native import QUIET, RUST, build_public_bug, cpp_case
+from tests.support.servers import free_port
+from tools import environments
+
+FORMS = ["buggy", "fixed"]
+CPP_PROGRAMS = ["channel_or_timer", "standalone_asio", "use_after_free", "read_or_timer"]
+
+
+def each(names, always):
+    return [
+        pytest.param(
+            name, form, marks=[pytest.mark.thorough] * (name not in always or form == "fixed")
+        )
+        for name in sorted(names)
+        for form in FORMS
+    ]
+
+
+def folders(pattern):
+    return [path.parent.name for path in SAMPLES.glob(pattern)]
+
+
+def check_agreement(halfdone, *command, options=(), env=None, has_server=False):
+    def again(*more):
+        return halfdone.explore(RECORDING, "-o", "again.halfdone", *options, *more, env=env)
+
+    _, forked = halfdone.explore("-o", RECORDING, "--live", *options, "--", *command, env=env)
+    assert forked["shortfall"] is None
+    grades, findings = grades_in(forked), sorted(kinds_in(forked))
+    for style in ("replayed", "live"):
+        result, other = again("--live", "--runs", style)
+        assert (grades_in(other), sorted(kinds_in(other))) == (grades, findings), result
+
+    result, whole = again("--live", "--exhaustive")
+    assert sorted(kinds_in(whole)) == findings, result
+    assert grades_in(whole).items() >= grades.items(), result
+
+    if not has_server:
+        return
+    result, offline = again("--offline", "--exhaustive")
+    judged = {one for one in grades_in(offline).items() if one[1] != "inconclusive"}
+    assert judged <= grades_in(whole).items(), result
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    each(
+        folders("python/*/buggy.py"),
+        {"stale_reply", "lost_item", "export_job", "thread_leak", "torn_file", "trio_lost_item"},
+    ),
+)
+def test_python_sample(halfdone, loops, name, form):
+    shutil.copytree(SAMPLES / "python" / name, halfdone.cwd, dirs_exist_ok=True)
+    words = shlex.split((halfdone.cwd / f"{form}.txt").read_text().splitlines()[0])
+    options = words[words.index("explore") + 1 : words.index("--")]
+    check_agreement(halfdone, loops(), f"{form}.py", options=options)
+
+
+@pytest.mark.parametrize(
+    ("name", "form"), each(folders("python/cases/*/case.json"), {"redis-stale-reply"})
+)
+def test_python_case(halfdone, request, venv, name, form):
+    folder = SAMPLES / "python/cases" / name
+    case = json.loads((folder / "case.json").read_text())
+    server = case["server"] and request.getfixturevalue(case["server"])
+    env = server.env if server else {"HTTP_PORT": free_port()}
+    python = venv(case[form]["python"], case[form]["pins"])
+    check_agreement(halfdone, python, folder / "program.py", env=env, has_server=bool(server))
+
+
+@pytest.mark.parametrize(
+    ("name", "form"),
+    each(
+        (path.stem for path in RUST.glob("cases/small-services/src/bin/*.rs")),
+        {"read_exact_select"},
+    ),
+)
+def test_rust_program(halfdone, name, form):
+    built = environments.cargo(RUST / "cases/small-services", "build")
+    check_agreement(halfdone, built / "debug" / name, form, env=QUIET)
+
+
+@pytest.mark.parametrize(("name", "form"), each(folders("rust/cases/*/case.json"), set()))
+def test_rust_case(halfdone, request, name, form):
+    case = json.loads((RUST / "cases" / name / "case.json").read_text())
+    env = request.getfixturevalue(case["server"]).env | QUIET
+    check_agreement(halfdone, build_public_bug(name, form, halfdone.cwd), env=env, has_server=True)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("suite", sorted(path.stem for path in RUST.glob("tests/*.rs")))
+def test_cargo_suite(halfdone, suite):
+    environments.cargo(RUST, "test", "--no-run")
+    command = ("cargo", "test", "--manifest-path", RUST / "Cargo.toml", "--test", suite)
+    check_agreement(halfdone, *command, env=environments.cargo_variables() | QUIET)
+
+
+@pytest.mark.parametrize(("name", "form"), each([*CPP_PROGRAMS, "case"], {"channel_or_timer"}))
+def test_cpp_program(halfdone, name, form):
+    built = environments.cmake_build(SAMPLES / "cpp", "cpp-samples")
+    check_agreement(halfdone, cpp_case("Debug") if name == "case" else built / name, form)
+
+
+@pytest.mark.thorough
+@pytest.mark.parametrize("suite", sorted(path.stem for path in SAMPLES.glob("cpp/*_test.cpp")))
+def test_google_test_suite(halfdone, suite):
+    built = environments.cmake_build(SAMPLES / "cpp", "cpp-samples")
+    # Some fail by themselves, and a baseline must pass.
+    failing = "PartialFlush.Buggy:QueueItem.Buggy:StateUnderLock.Buggy"
+    check_agreement(halfdone, built / suite, f"--gtest_filter=-{failing}")
