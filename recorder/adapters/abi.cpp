@@ -11,6 +11,7 @@
 #include "recorder/probe/hash.hpp"
 #include "recorder/probe/journal.hpp"
 #include "recorder/probe/session.hpp"
+#include "recorder/probe/start_up.hpp"
 
 using namespace halfdone;         // NOLINT(google-build-using-namespace)
 using namespace halfdone::probe;  // NOLINT(google-build-using-namespace)
@@ -133,6 +134,9 @@ void halfdone_task_resumed(uint32_t task) {
 }
 
 void halfdone_task_suspended(uint32_t task, uint32_t stack, uint32_t awaited, bool cleaning_up) {
+  if (start_up::runtime != nullptr && (stack != 0 || threads::current().task != 0)) [[unlikely]] {
+    start_up::before_boundary();
+  }
   leave(task);
   observe({EventKind::suspend, cleaning_up, task, stack, awaited});
 }

@@ -119,6 +119,9 @@ class LocalAnswer {
   long (*invoke_)(const void*);
 };
 
+// Where a start-up may end. One that makes an event loop has two chances, and the later is better.
+enum class Chance : std::uint8_t { only, beforeLoop, withLoop };
+
 // What an injected run may leave out.
 using Shortcuts = std::uint8_t;
 inline constexpr Shortcuts kOtherTests = 1;  // once its own has settled
@@ -169,7 +172,7 @@ class Backend {
   virtual bool has_outside_peer(int accepted) = 0;
 
   // The start-up has ended. Returns true in each run that is forked here, and else false.
-  virtual bool serve_forks() { return false; }
+  virtual bool serve_forks(Chance /*chance*/, bool /*is_possible*/) { return false; }
   virtual bool takes(Shortcuts /*shortcut*/) { return false; }
   // Whether calls leave the kernel untouched, so that descriptors are only stand-ins.
   [[nodiscard]] virtual bool replaying() const = 0;

@@ -9,6 +9,8 @@ enum class Caller { loadingLibrary, library, program };
 // What an adapter whose runtime is slow to start must offer.
 struct Runtime {
   Caller (*caller)();
+  // Whether the process id is wanted by name, and not by C code that only looks out for a fork.
+  bool (*wants_pid)();
   // Whether `renew` can give it all the randomness that a new process would have.
   bool (*can_renew)();
   void (*renew)();
@@ -18,5 +20,7 @@ struct Runtime {
 inline const Runtime* runtime = nullptr;
 
 void before_call(long number);
+// A task first waits, or starts another, so from here on an injection may come.
+void before_boundary();
 
 }  // namespace halfdone::probe::start_up

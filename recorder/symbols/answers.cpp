@@ -5,6 +5,7 @@
 #include <filesystem>
 #include <mutex>
 #include <set>
+#include <unordered_map>
 
 #include "recorder/probe/contract_text.hpp"
 #include "recorder/probe/question.hpp"
@@ -81,6 +82,24 @@ std::string answer_stack(std::string_view fields, bool of_thread) {
   return answer;
 }
 
+// Each run asks what the one before it asked, unless a file has been built anew.
+const std::string& remembered_stack(std::string_view fields, bool of_thread) {
+  static auto& answers = *new std::unordered_map<std::string, std::string>;
+  std::string key = fmt::format("{}{}", of_thread, fields);
+  std::string last_path;
+  for (std::string_view rest = fields; !rest.empty(); take_field(rest)) {
+    if (std::string path = take_field(rest); path != last_path) {
+      key += fmt::to_string(fmt::ptr(&known_file(path)));
+      last_path = std::move(path);
+    }
+  }
+  const auto [entry, is_new] = answers.try_emplace(std::move(key));
+  if (is_new) {
+    entry->second = answer_stack(fields, of_thread);
+  }
+  return entry->second;
+}
+
 std::string find_functions(Module& module, std::string_view fields) {
   std::set<std::string> wanted;
   std::vector<std::string> last_parts;
@@ -122,7 +141,7 @@ std::string answer(std::string_view question) {
   const auto asking = static_cast<Asking>(question.front());
   question.remove_prefix(1);
   if (asking != Asking::functions) {
-    return answer_stack(question, asking == Asking::stack);
+    return remembered_stack(question, asking == Asking::stack);
   }
   Known& known = known_file(take_field(question));
   const auto [entry, is_new] = known.functions.try_emplace(std::string(question));

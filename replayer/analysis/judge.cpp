@@ -100,6 +100,7 @@ class Judge {
         : outcome_.is_bad()                        ? excuse_for_failure()
         : outcome_.kind == Outcome::Kind::surfaced ? "the cancellation surfaced"
                                                    : "";
+    judgement.rests_on_absence = !shutting_down && rests_on_absence(excuse.has_value());
     if (!excuse) {
       judgement.kind = Judgement::Kind::harm;
     } else {
@@ -258,6 +259,15 @@ class Judge {
                                               absence.signature != outcome_.signature &&
                                               outcome_.kind != Outcome::Kind::hung;
     return harm ? std::nullopt : std::optional("the program needs this work, and never cancels it");
+  }
+
+  // Whether more of the task's earlier cancels could turn the verdict.
+  [[nodiscard]] bool rests_on_absence(bool is_excused) const {
+    if (!outcome_.is_bad() || !operation_.forced || operation_.restarted != nullptr ||
+        question_.absence.tolerated) {
+      return false;
+    }
+    return is_excused ? has_agreed() || binds_others() : question_.absence.signature.empty();
   }
 
   void overrule_leaks() {

@@ -42,10 +42,11 @@ struct Judgement {
   std::vector<Effect> effects;
   Finding finding;  // with no grade or witness yet, and no kind if it is clean
   Moments moments;
-  bool went_on = false;          // as in Operation
-  bool is_absent = false;        // the task never ran
-  bool rests_on_result = false;  // of the restarted call, being taken to be stable
-  bool rests_on_owners = false;  // of a task, of which none was found
+  bool went_on = false;           // as in Operation
+  bool is_absent = false;         // the task never ran
+  bool rests_on_result = false;   // of the restarted call, being taken to be stable
+  bool rests_on_absence = false;  // as the question has it
+  bool rests_on_owners = false;   // of a task, of which none was found
   std::optional<Operation::Stall> stall;
   std::vector<std::uint32_t> cleanup_boundaries;
   std::vector<std::string> cut_functions;

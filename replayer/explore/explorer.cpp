@@ -25,6 +25,10 @@ bool ends_program(const Judgement& judgement) {
   return judgement.outcome.kind == Outcome::Kind::surfaced && !judgement.went_on;
 }
 
+bool spans(const CallLife& call, const PlannedInjection& planned) {
+  return call.started <= planned.position && planned.position < call.ended;
+}
+
 std::string state_left_by(const Judgement& judgement) {
   std::string state = std::to_string(judgement.cleanup_boundaries.size());
   for (const std::string& function : judgement.cut_functions) {
@@ -48,6 +52,11 @@ Explorer::Explorer(const RecordedRun& baseline, ExploreOptions options)
   if (options_.shard.count > 0) {
     keep_own_shard();
   }
+  for (const Work& work : later_) {
+    if (is_picked(work.planned)) {
+      picked_functions_.insert(work.planned.call->name());
+    }
+  }
 }
 
 void Explorer::keep_own_shard() {
@@ -63,11 +72,6 @@ void Explorer::keep_own_shard() {
   });
   for (Work& work : queue_) {
     work.is_history = is_foreign(work);
-  }
-  for (const Work& work : later_) {
-    if (is_picked(work.planned)) {
-      picked_functions_.insert(work.planned.call->name());
-    }
   }
   Exploration& exploration = result_.exploration;
   exploration.skipped = options_.shard.index == 1 ? exploration.skipped : 0;
@@ -246,8 +250,8 @@ bool Explorer::is_needless(const Work& work) {
   }
   // Another shard's deadline tells whether a call that it may cut off is to be restarted here.
   return std::ranges::none_of(work.baseline->calls, [&](const CallLife& call) {
-    return call.started <= work.planned.position && work.planned.position < call.ended &&
-           picked_functions_.contains(call.name()) && !handled_functions_.contains(call.name());
+    return spans(call, work.planned) && picked_functions_.contains(call.name()) &&
+           !handled_functions_.contains(call.name());
   });
 }
 
@@ -336,11 +340,21 @@ void Explorer::examine(const Work& work, std::unique_lock<std::mutex>& lock) {
       !(trial.judgement && findings_.repeats_hang(work.planned, *trial.judgement))) {
     trial = attempt(shortcuts());
   }
+  if (!trial.judgement && !trial.moot && !runners_->must_stop()) {
+    note_gap(work);
+  }
   if (work.is_history) {
     if (trial.judgement) {
       note_history(work, *trial.judgement);
     }
     return;
+  }
+  if (const TaskHistory* history = history_of(work); history != nullptr && history->has_gap &&
+                                                     trial.judgement &&
+                                                     trial.judgement->rests_on_absence) {
+    trial = {.why_inconclusive =
+                 "an earlier cancel of this task had no verdict, so it is not known whether the "
+                 "program can do without it"};
   }
   const auto is_news = [&](Judgement::Kind kind) {
     return trial.judgement && trial.judgement->kind == kind &&
@@ -396,6 +410,19 @@ void Explorer::record(const Work& work, Trial trial, const std::optional<std::st
     }
   }
   result_.exploration.verdicts.push_back(std::move(verdict));
+}
+
+// Later work is not judged on a guess at what this run would have shown.
+void Explorer::note_gap(const Work& work) {
+  if (TaskHistory* history = history_of(work)) {
+    history->has_gap = true;
+  } else if (work.planned.injection.cause == Cause::deadline) {
+    for (const CallLife& call : work.baseline->calls) {
+      if (spans(call, work.planned) && picked_functions_.contains(call.name())) {
+        handled_functions_.insert(call.name());
+      }
+    }
+  }
 }
 
 void Explorer::note_history(const Work& work, const Judgement& judgement) {

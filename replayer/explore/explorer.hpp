@@ -65,6 +65,7 @@ class Explorer {
   struct TaskHistory {
     Absence absence;
     std::optional<bool> ends_program;  // each time, by the cancellation surfacing
+    bool has_gap = false;
     bool busy = false;
   };
 
@@ -92,6 +93,7 @@ class Explorer {
   void examine(const Work& work, std::unique_lock<std::mutex>& lock);
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt,
               bool may_witness);
+  void note_gap(const Work& work);
   void note_history(const Work& work, const Judgement& judgement);
   void follow_up(const Work& work, const Judgement& judgement);
   void follow_stall(const Work& work, const Judgement& judgement);

@@ -9,8 +9,6 @@
 #include <csignal>
 #include <ranges>
 
-#include "recorder/probe/clock.hpp"
-
 namespace halfdone {
 namespace {
 
@@ -18,8 +16,9 @@ namespace fs = std::filesystem;
 using world::Brief;
 using world::Forking;
 
-// Well above what a fork spends on copying pages, which it would spend after a snapshot too.
-constexpr Nanoseconds kWorthASnapshot = 5 * probe::kMillisecond;
+// A fork spends about this many times longer on copying pages than it took to make. It would spend
+// that after a snapshot too.
+constexpr int kForksWorthASnapshot = 8;
 
 void copy_entries(const fs::path& from, const fs::path& to) {
   for (const fs::directory_entry& entry : fs::directory_iterator(from)) {
@@ -161,13 +160,18 @@ RunResult ForkServer::run(const Launch& launch, const Run& described, const worl
       brief.errand.point = std::min(*first_, errand.point);
     }
     brief.pauses_as = free_slot();
-    brief.pause_saves = from != nullptr ? kWorthASnapshot : 0;
+    brief.pause_saves = from != nullptr ? kForksWorthASnapshot * quickest_fork_.count() : 0;
     brief.forking[brief.pauses_as] = pauses ? Forking::wanted : Forking::unwanted;
 
     Launch this_one = launch;
     pid_t paused = 0;
     if (from != nullptr) {
-      this_one.start = [&] { return from->fork(); };
+      this_one.start = [&] {
+        const auto asked = std::chrono::steady_clock::now();
+        const pid_t child = from->fork();
+        quickest_fork_ = std::min(quickest_fork_, std::chrono::steady_clock::now() - asked);
+        return child;
+      };
     }
     this_one.has_paused = [&] { return brief.forking[brief.pauses_as] == Forking::ready; };
     this_one.keep = [&](pid_t pid) { paused = pid; };

@@ -43,6 +43,7 @@ class ForkServer {
   std::unique_ptr<Stage> stage_;
   std::optional<world::Point> first_;
   std::uint32_t given_addresses_;
+  std::chrono::nanoseconds quickest_fork_ = std::chrono::milliseconds(1);
   std::list<std::unique_ptr<Snapshot>> snapshots_;  // the one last used comes last
 };
 

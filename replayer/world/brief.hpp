@@ -142,6 +142,7 @@ struct Brief {
   std::array<std::atomic<Forking>, kMostPaused> forking;
   std::uint32_t pauses_as = 0;  // which of those this run may become
   Nanoseconds pause_saves = 0;  // at least: a run that got there sooner goes on
+  bool pauses_early = false;    // a live run could not pause once it had an event loop
   std::int32_t forked_pid = 0;
 
   bool checks_model = false;  // in a replay

@@ -3,9 +3,11 @@
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <sched.h>
+#include <sys/epoll.h>
 #include <sys/ioctl.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/socket.h>
 #include <sys/stat.h>
 
 #include <map>
@@ -29,6 +31,28 @@ std::string target_of(const std::string& link) {
   std::string path(PATH_MAX, '\0');
   path.resize(std::max(sys(SYS_readlink, link.c_str(), path.data(), path.size()), 0L));
   return path;
+}
+
+void replace(int number, long with) {
+  sys(SYS_dup3, with, number, sys(SYS_fcntl, number, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
+}
+
+int unread_in(int descriptor) {
+  int unread = 0;
+  sys(SYS_ioctl, descriptor, FIONREAD, &unread);
+  return unread;
+}
+
+// Once for each descriptor, in the order in which they were made. Standard input counts only if it
+// is polled.
+std::vector<const probe::Resource*> channels() {
+  std::vector<const probe::Resource*> found;
+  std::ranges::copy_if(resources::all(), std::back_inserter(found), [](const probe::Resource* one) {
+    return one != nullptr && one->is_channel() &&
+           (one->id != make_id(Sort::inherited, 0) || !one->watches.empty());
+  });
+  std::ranges::sort(found, {}, &probe::Resource::id);
+  return found;
 }
 
 // halfdone puts the scratch folder back before each run, which makes new files of those in it. So a
@@ -55,7 +79,7 @@ class OpenFiles {
     for (const auto& [resource, file] : files_) {
       const long made = copy_of(file);
       for (const int number : file.numbers) {
-        sys(SYS_dup3, made, number, sys(SYS_fcntl, number, F_GETFD) == FD_CLOEXEC ? O_CLOEXEC : 0);
+        replace(number, made);
       }
       sys(SYS_close, made);
     }
@@ -100,13 +124,31 @@ bool wants_pause(const Brief& brief) {
          sys(SYS_getppid) == session::control().supervisor;
 }
 
-bool shares_nothing() {
-  int unread = 0;
-  sys(SYS_ioctl, 0, FIONREAD, &unread);
-  return unread == 0 && threads::all().size() == 1 &&
-         std::ranges::none_of(resources::all(), [](const probe::Resource* one) {
-           return one != nullptr && one->is_channel() && one->id != make_id(Sort::inherited, 0);
-         });
+bool shares_nothing(bool but_loop) {
+  const std::vector<const probe::Resource*> loop = channels();
+  return unread_in(STDIN_FILENO) == 0 && threads::all().size() == 1 &&
+         (but_loop ? loop.size() == 3 && loop[0]->type == ResourceType::poller &&
+                         unread_in(loop[1]->descriptor) + unread_in(loop[2]->descriptor) == 0
+                   : loop.empty());
+}
+
+void make_loop_again() {
+  const std::vector<const probe::Resource*> loop = channels();
+  int made[3] = {static_cast<int>(sys(SYS_epoll_create1, 0))};
+  sys(SYS_socketpair, AF_UNIX, SOCK_STREAM, 0, made + 1);
+  for (std::size_t index = 0; index < loop.size(); ++index) {
+    const probe::Resource& resource = *loop[index];
+    sys(SYS_fcntl, made[index], F_SETFL, sys(SYS_fcntl, resource.descriptor, F_GETFL));
+    replace(resource.descriptor, made[index]);
+    sys(SYS_close, made[index]);
+    for (std::size_t place = 0; place < resource.watches.size(); ++place) {
+      const Watch& watch = resource.watches[place];
+      epoll_event event = kernel_event(resource, place, watch.events);
+      if (watch.poller != 0) {
+        sys(SYS_epoll_ctl, loop[0]->descriptor, EPOLL_CTL_ADD, watch.descriptor, &event);
+      }
+    }
+  }
 }
 
 void pause_for_forks(Brief& brief) {

@@ -2,9 +2,11 @@
 
 #include <cerrno>
 #include <memory>
+#include <utility>
 
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/session.hpp"
+#include "recorder/probe/start_up.hpp"
 #include "replayer/world/forking.hpp"
 
 namespace halfdone::world {
@@ -73,7 +75,15 @@ Nanoseconds LiveBackend::peek_clock(clockid_t clock) { return clock_.peek(clock)
 void LiveBackend::observe(const Event& event) {
   KernelBackend::observe(event);
   if (baseline_) {
+    see({Seen::What::event, event.kind, event.call, event.subject, event.value, event.detail,
+         threads::current().task});
     watch(event);
+  }
+}
+
+void LiveBackend::see(const Seen& seen) {
+  if (may_fork_ && (brief().mode == Mode::offline || start_up::runtime != nullptr)) {
+    seen_.push_back(seen);
   }
 }
 
@@ -83,17 +93,49 @@ void LiveBackend::watch(const Event& event) {
 }
 
 void LiveBackend::renew_trigger() {
+  make_trigger();
+  const bool may_fork = std::exchange(may_fork_, false);
+  TaskId& running = threads::current().task;
+  const TaskId own = running;
+  for (const Seen& seen : seen_) {
+    running = seen.running;
+    if (seen.what == Seen::What::task) {
+      task_created(seen.subject, seen.value);
+    } else if (seen.what == Seen::What::stack) {
+      stack_defined(seen.subject, seen.value);
+    } else {
+      watch({seen.kind, seen.call, seen.subject, seen.value, seen.detail});
+    }
+  }
+  running = own;
+  may_fork_ = may_fork;
+}
+
+void LiveBackend::make_trigger() {
   std::destroy_at(&injector_);
   std::construct_at(&injector_, brief().errand.trigger, clock_);
   std::destroy_at(&parker_);
   std::construct_at(&parker_, brief().errand.trigger);
 }
 
-bool LiveBackend::serve_forks() {
-  if (!is_target() || !wants_pause(brief()) || !shares_nothing()) {
+bool LiveBackend::serve_forks(Chance chance, bool is_possible) {
+  if (!is_target() || brief().mode != Mode::live) {
+    return false;
+  }
+  const bool has_loop = chance == Chance::withLoop;
+  may_fork_ = may_fork_ && is_possible && wants_pause(brief());
+  if (!may_fork_ || !shares_nothing(has_loop)) {
+    may_fork_ = false;
+    brief().pauses_early = brief().pauses_early || has_loop;
+    return false;
+  }
+  if (chance == Chance::beforeLoop && !brief().pauses_early) {
     return false;
   }
   pause_for_forks(brief());
+  if (has_loop) {
+    make_loop_again();
+  }
   renew_trigger();
   return true;
 }
@@ -119,12 +161,14 @@ std::optional<Event> LiveBackend::next_order(TaskId stepping) {
 
 void LiveBackend::task_created(TaskId task, std::uint64_t lineage) {
   if (baseline_) {
+    see({Seen::What::task, {}, 0, task, static_cast<std::int64_t>(lineage)});
     injector_.task_created(task, lineage);
     parker_.task_created(task, lineage);
   }
 }
 
 void LiveBackend::stack_defined(StackId stack, std::uint64_t site) {
+  see({Seen::What::stack, {}, 0, stack, static_cast<std::int64_t>(site)});
   injector_.stack_defined(stack, site);
   parker_.stack_defined(stack, site);
 }

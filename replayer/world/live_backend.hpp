@@ -1,5 +1,6 @@
 #pragma once
 
+#include <deque>
 #include <optional>
 
 #include "replayer/world/fenced_backend.hpp"
@@ -24,13 +25,14 @@ class LiveBackend : public FencedBackend {
   std::optional<Event> next_order(TaskId stepping) override;
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
-  bool serve_forks() override;
+  bool serve_forks(probe::Chance chance, bool is_possible) override;
   bool takes(probe::Shortcuts shortcut) override;
   [[nodiscard]] bool may_inject() const override { return true; }
 
   // For a run that has its answers from elsewhere until the trigger interferes.
-  virtual void renew_trigger();
-  virtual void watch(const Event& event);
+  // A fork has a trigger of its own, which is told all that has been seen since the start.
+  void renew_trigger();
+  void expect_no_fork() { may_fork_ = false; }
   virtual void note(const probe::Call& /*call*/, long /*result*/) {}
   virtual void note(const probe::Transfer& transfer, long result);
   // Returns the count that the program gets.
@@ -49,6 +51,9 @@ class LiveBackend : public FencedBackend {
   long execute(const probe::Poll& poll) override;
   void idle() override;
 
+  virtual void make_trigger();
+  virtual void watch(const Event& event);
+
   [[nodiscard]] bool is_target() const { return baseline_.has_value(); }
   Parker& parker() { return parker_; }
   // Moves at most that many bytes, or with 0 all.
@@ -60,6 +65,19 @@ class LiveBackend : public FencedBackend {
   bool wait_unnoticed(Nanoseconds quiet);
 
  private:
+  struct Seen {
+    enum class What : std::uint8_t { event, task, stack };
+
+    What what;
+    EventKind kind;
+    std::uint16_t call;
+    std::uint32_t subject;
+    std::int64_t value;
+    std::int64_t detail;
+    TaskId running;
+  };
+
+  void see(const Seen& seen);
   void take_role();
   void note_interference();
   long poll_around_holds(const probe::Poll& poll);
@@ -80,6 +98,8 @@ class LiveBackend : public FencedBackend {
   Parker parker_;
   std::optional<Log> baseline_;  // only in the target
   bool steering_ = false;
+  bool may_fork_ = true;
+  std::deque<Seen> seen_;
 
   Nanoseconds quiet_ = 0;  // real time waited since an outside peer last moved
   bool moved_bytes_ = false;

@@ -38,8 +38,8 @@ void NativeBackend::watch(const Event& event) {
   parker().observe(event);
 }
 
-void NativeBackend::renew_trigger() {
-  LiveBackend::renew_trigger();
+void NativeBackend::make_trigger() {
+  LiveBackend::make_trigger();
   std::destroy_at(&staller_);
   std::construct_at(&staller_, brief(), clock());
 }

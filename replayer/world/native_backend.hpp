@@ -17,7 +17,7 @@ class NativeBackend final : public LiveBackend {
   void task_created(TaskId task, std::uint64_t lineage) override;
   void stack_defined(StackId stack, std::uint64_t site) override;
 
-  void renew_trigger() override;
+  void make_trigger() override;
   void watch(const Event& event) override;
   void note(const probe::Call& call, long result) override;
   void note(const probe::Transfer& transfer, long result) override;

@@ -56,28 +56,18 @@ void OfflineBackend::mind_point() {
     is_past_point_ = !wants_pause(brief());
     if (!is_past_point_) {
       pause_for_forks(brief());
-      live_.renew_trigger();
       catch_up();
-    } else if (errand.takeover == Takeover::atPoint) {
+      continue;
+    }
+    live_.expect_no_fork();
+    if (errand.takeover == Takeover::atPoint) {
       take_over();
     }
   }
 }
 
 void OfflineBackend::catch_up() {
-  TaskId& running = threads::current().task;
-  const TaskId own = running;
-  for (const Seen& seen : seen_) {
-    running = seen.running;
-    if (seen.what == Seen::What::task) {
-      live_.task_created(seen.subject, seen.value);
-    } else if (seen.what == Seen::What::stack) {
-      live_.stack_defined(seen.subject, seen.value);
-    } else {
-      live_.watch({seen.kind, seen.call, seen.subject, seen.value, seen.detail});
-    }
-  }
-  running = own;
+  live_.renew_trigger();
   if (probe::Resource* stalled = resources::by_id(brief().errand.trigger.stall.resource)) {
     for (const EventKind kind : {EventKind::send, EventKind::receive}) {
       live_.note(Transfer{kind, stalled}, moved_[{stalled->id, kind}]);
@@ -100,6 +90,7 @@ void OfflineBackend::mind_trigger() {
 
 void OfflineBackend::take_over() {
   stop_leading();
+  live_.expect_no_fork();
   journal::define(Definition::takeover, {});
   peers().take_over(Log::Rest(log()), now(), !is_native_);
 }
@@ -260,10 +251,6 @@ void OfflineBackend::tick() {
 
 void OfflineBackend::observe(const Event& event) {
   mind_point();
-  if (!is_past_point_ && leads()) {
-    seen_.push_back({Seen::What::event, event.kind, event.call, event.subject, event.value,
-                     event.detail, threads::current().task});
-  }
   live_.observe(event);
   mind_trigger();
   count_observation();
@@ -280,16 +267,10 @@ std::optional<Event> OfflineBackend::next_order(TaskId stepping) {
 
 void OfflineBackend::task_created(TaskId task, std::uint64_t lineage) {
   mind_point();
-  if (!is_past_point_) {
-    seen_.push_back({Seen::What::task, {}, 0, task, static_cast<std::int64_t>(lineage)});
-  }
   live_.task_created(task, lineage);
 }
 
 void OfflineBackend::stack_defined(StackId stack, std::uint64_t site) {
-  if (!is_past_point_) {
-    seen_.push_back({Seen::What::stack, {}, 0, stack, static_cast<std::int64_t>(site)});
-  }
   live_.stack_defined(stack, site);
 }
 

@@ -1,7 +1,5 @@
 #pragma once
 
-#include <deque>
-
 #include "replayer/world/live_backend.hpp"
 #include "replayer/world/shadowed_backend.hpp"
 
@@ -34,19 +32,6 @@ class OfflineBackend final : public ShadowedBackend {
   [[nodiscard]] bool replaying() const override { return leads(); }
 
  private:
-  // What a trigger must have seen, if it comes only with a fork.
-  struct Seen {
-    enum class What : std::uint8_t { event, task, stack };
-
-    What what;
-    EventKind kind;
-    std::uint16_t call;
-    std::uint32_t subject;
-    std::int64_t value;
-    std::int64_t detail;
-    TaskId running;
-  };
-
   void lacks(const std::string& what) override;
   void raise_broken_pipe() override;
   void before_hang() override;
@@ -63,7 +48,6 @@ class OfflineBackend final : public ShadowedBackend {
   LiveBackend& live_;
   bool is_native_;
   bool is_past_point_ = false;
-  std::deque<Seen> seen_;
   std::map<std::pair<ResourceId, EventKind>, long> moved_;
 };
 

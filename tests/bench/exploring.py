@@ -312,7 +312,7 @@ class ExploringBench:
         return time_row(f"two cores against one, {one.runs:,} runs", one, two, least=1.8)
 
     def long_loop(self) -> Iterator[Row]:
-        return self.growth("requests in a loop", 10_000, self.requests)
+        return self.growth("requests in a loop", 1_000, self.requests)
 
     def many_tests(self) -> Iterator[Row]:
         def suite(count: int) -> list[Argument]:

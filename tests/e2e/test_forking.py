@@ -1,6 +1,5 @@
 """Live runs are forked at the end of Python's start-up, and must not show it."""
 
-import socket
 
 import pytest
 
@@ -31,6 +30,10 @@ def test_each_run_has_names_of_its_own(halfdone, python, redis, name, when):
     explore_fixed(halfdone, *LIVE, "--", python, "claim.py", env=redis.env)
 
 
+def count_imports(redis):
+    return int(redis.ask(b"SCARD imports")[1:])
+
+
 def test_imports_are_not_repeated(halfdone, python, redis):
     # A generator that a library seeds as it is imported is the one thing that shows it.
     library = "import os, subprocess\nsubprocess.run('true')\nTOKEN = os.urandom(8).hex()\n"
@@ -40,10 +43,8 @@ def test_imports_are_not_repeated(halfdone, python, redis):
     env = redis.env | {"PYTHONPATH": halfdone.cwd / "site-packages"}
     result, report = halfdone.explore(*LIVE, "--exhaustive", "--", python, "claim.py", env=env)
     assert report["runs"]["clean"] > 8, result
-    with socket.create_connection(("127.0.0.1", redis.port)) as connection:
-        connection.sendall(b"SCARD imports\r\n")
-        # The baseline's, one for all other runs, and what a torn request may add.
-        assert int(connection.recv(16)[1:]) <= 4
+    # The baseline's, one for all other runs, and what a torn request may add.
+    assert count_imports(redis) <= 4
 
 
 @pytest.mark.parametrize("runs", ["forked", "live"])
@@ -78,3 +79,41 @@ def test_a_seeded_generator_stays_seeded(halfdone, python):
     fixed = BUGGY.with_name("fixed.py").read_text()
     (halfdone.cwd / "program.py").write_text(seeded.format(fixed))
     explore_fixed(halfdone, *LIVE, "--", python, "program.py")
+
+
+IMPORTS_IN_ITS_TASK = """
+    import asyncio, os, random
+
+    async def main():
+        import library
+        {draw}
+        loop = asyncio.get_running_loop()
+        await asyncio.sleep(0.001)
+        woken = loop.create_future()
+        loop.call_soon_threadsafe(woken.set_result, None)
+        await woken
+        reader, writer = await asyncio.open_connection("127.0.0.1", os.environ["REDIS_PORT"])
+        writer.write(f"SADD imports {{library.TOKEN}}\\r\\n".encode())
+        await reader.readline()
+        writer.close()
+
+    asyncio.run(main())
+"""
+
+
+@pytest.mark.parametrize("version", ["3.11", "3.12"])
+@pytest.mark.parametrize("draw", ["", "random.random()"])
+def test_a_fork_may_come_after_the_loop_is_made(halfdone, venv, redis, version, draw):
+    # Once the program has drawn a number, runs are forked before the loop.
+    token = "import os\nTOKEN = os.urandom(8).hex()\n"
+    program = IMPORTS_IN_ITS_TASK.format(draw=draw)
+    files = {"site-packages/library.py": token, "program.py": program}
+    if draw:
+        files["program.py"] = program.replace("os, random", "os, random, library")
+    write_files(halfdone.cwd, files)
+    env = redis.env | {"PYTHONPATH": halfdone.cwd / "site-packages"}
+    result, report = halfdone.explore(
+        *LIVE, "--exhaustive", "--", venv(version), "program.py", env=env
+    )
+    assert report["runs"]["clean"] == report["runs"]["total"] > 8, result
+    assert count_imports(redis) <= 5

@@ -1,6 +1,5 @@
 """Injected runs on the model: what needs no server, what leaves the recording, and live runs."""
 
-import socket
 import sys
 
 import pytest
@@ -65,12 +64,6 @@ FLUSH = """
 """
 
 
-def ask(redis, command):
-    with socket.create_connection(("127.0.0.1", redis.port)) as connection:
-        connection.sendall(command + b"\r\n")
-        return connection.recv(64)
-
-
 def test_a_recording_is_explored_once_its_server_is_gone(halfdone, venv, redis):
     python = venv("3.12", ["redis==4.5.3"])
     halfdone("record", "-o", "plain.halfdone", "--", python, STALE_REPLY, env=redis.env).expect(0)
@@ -92,24 +85,24 @@ def test_a_run_that_leaves_the_recording_gets_no_reply_and_is_redone_live(halfdo
     assert left, result
     assert {one["grade"] for one in left} == {"inconclusive"}
     assert any("Lock" in effect["summary"] for one in left for effect in one["effects"])
-    assert (ask(redis, b"GET visits"), ask(redis, b"EXISTS sorry")) == (b"$1\r\n1\r\n", b":0\r\n")
+    assert (redis.ask(b"GET visits"), redis.ask(b"EXISTS sorry")) == (b"$1\r\n1\r\n", b":0\r\n")
 
     result, report = halfdone.explore("plain.halfdone", "--live")
     live = {one["id"] for one in report["injections"] if not one["offline"]}
     assert live >= {one["id"] for one in left}, result
     assert len(live) < report["runs"]["total"]
     assert report["runs"]["inconclusive"] == 0, result
-    assert ask(redis, b"EXISTS sorry") == b":1\r\n"
+    assert redis.ask(b"EXISTS sorry") == b":1\r\n"
 
 
 def test_what_one_run_leaves_on_a_server_is_no_finding_of_another(halfdone, python, redis):
     write_files(halfdone.cwd, {"key.py": LEAVES_A_KEY, "flush.py": FLUSH})
     command = ("--live", "--runs", "live", "--", python, "key.py")
     result, report = halfdone.explore(*command, env=redis.env)
-    assert ask(redis, b"EXISTS busy") == b":1\r\n"
+    assert redis.ask(b"EXISTS busy") == b":1\r\n"
     assert (result.status, report["findings"]) == (3, []), result
 
-    ask(redis, b"FLUSHALL")
+    redis.ask(b"FLUSHALL")
     reset = f"{sys.executable} flush.py {redis.port}"
     explore_fixed(halfdone, "--reset", reset, *command, env=redis.env)
 
@@ -227,7 +220,7 @@ def test_a_run_ends_with_the_test_that_it_was_injected_into(halfdone, venv, redi
     write_files(halfdone.cwd, {"test_two.py": SUITE.format(after_timeout="pass")})
     command = ("--", venv("3.12", PYTEST), "-m", runner, "test_two.py")
     explore_fixed(halfdone, "--live", "--runs", "live", *command, env=redis.env)
-    first, second = (int(ask(redis, b"GET " + key).split()[1]) for key in (b"first", b"second"))
+    first, second = (int(redis.ask(b"GET " + key).split()[1]) for key in (b"first", b"second"))
     assert second <= 2 < first  # the baseline and its control
 
 

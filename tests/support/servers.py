@@ -28,6 +28,11 @@ class Server:
         self._process = process
         self._stop_signal = stop_signal
 
+    def ask(self, line):
+        with socket.create_connection(("127.0.0.1", self.port)) as connection:
+            connection.sendall(line + b"\r\n")
+            return connection.recv(64)
+
     def stop(self):
         """Returns once the port is closed. Harmless if the server has already stopped."""
         self._process.send_signal(self._stop_signal)

@@ -1,13 +1,13 @@
 #include "recorder/adapters/native/stacks.hpp"
 
 #include <link.h>
-#include <unwind.h>
 
 #include <climits>
 #include <span>
 #include <unordered_map>
 
 #include "recorder/adapters/native.h"
+#include "recorder/adapters/native/unwinding.hpp"
 #include "recorder/probe/busy.hpp"
 #include "recorder/probe/contract_text.hpp"
 #include "recorder/probe/hash.hpp"
@@ -22,31 +22,18 @@ using namespace probe;  // NOLINT(google-build-using-namespace)
 
 namespace {
 
-struct Trace {
-  std::array<std::uintptr_t, 512> addresses;
-  std::size_t size = 0;
-  std::uint64_t hash = 0;
-};
-
-_Unwind_Reason_Code add_frame(_Unwind_Context* context, void* result) {
-  Trace& trace = *static_cast<Trace*>(result);
-  int interrupted = 0;
-  const std::uintptr_t next = _Unwind_GetIPInfo(context, &interrupted);
-  // A return address may already belong to the next line.
-  trace.addresses[trace.size++] = interrupted != 0 ? next : next - 1;
-  trace.hash = mix(trace.hash, next);
-  return trace.size < trace.addresses.size() ? _URC_NO_REASON : _URC_END_OF_STACK;
-}
-
 struct Loaded {
   std::uintptr_t address = 0;
   std::uintptr_t base = 0;
   std::string path;
 };
 
-std::string executable_path() {
-  std::string path(PATH_MAX, '\0');
-  path.resize(std::max(sys(SYS_readlink, "/proc/self/exe", path.data(), path.size()), 0L));
+const std::string& executable_path() {
+  static const std::string& path = *new std::string([] {
+    std::string read(PATH_MAX, '\0');
+    read.resize(std::max(sys(SYS_readlink, "/proc/self/exe", read.data(), read.size()), 0L));
+    return read;
+  }());
   return path;
 }
 
@@ -105,13 +92,11 @@ Here define(std::string_view answer, StackId caller, const char* own_file, std::
 
 Here here() {
   const BusyScope busy;
-  Trace trace;
-  _Unwind_Backtrace(add_frame, &trace);
+  const Trace& trace = current_trace();
   const auto [known, is_new] =
       immortal<std::unordered_map<std::uint64_t, Here>>().try_emplace(trace.hash);
   if (is_new) {
-    known->second = define(ask_about(Asking::stack, std::span(trace.addresses).first(trace.size)),
-                           0, nullptr, 0);
+    known->second = define(ask_about(Asking::stack, trace.addresses), 0, nullptr, 0);
   }
   return known->second;
 }

@@ -75,18 +75,21 @@ probe::start_up::Caller caller() {
   return found;
 }
 
-bool can_renew() {
-  return with_interpreter([] {
-    const Ref answer = call_glue("renewal", "is_possible", {});
+bool ask_renewal(const char* question) {
+  return with_interpreter([&] {
+    const Ref answer = call_glue("renewal", question, {});
     return answer && PyLong_AsLong(answer.get()) == 1;
   });
 }
+
+bool wants_pid() { return ask_renewal("wants_pid"); }
+bool can_renew() { return ask_renewal("is_possible"); }
 
 void renew() {
   with_interpreter([] { return static_cast<bool>(call_glue("renewal", "renew", {})); });
 }
 
-constexpr probe::start_up::Runtime kRuntime{caller, can_renew, renew};
+constexpr probe::start_up::Runtime kRuntime{caller, wants_pid, can_renew, renew};
 
 int run_glue(void* /*unused*/) {
   constexpr int kFileInput = 257;

@@ -63,6 +63,18 @@ def note_main() -> None:
         outermost = frame
 
 
+def spare_traceback() -> None:
+    """Both names change, since libraries compare them to see whether a hook has been set."""
+    show = sys.__excepthook__
+
+    def excepthook(*error: "Any") -> None:
+        if not native.skips_finalization():
+            show(*error)
+
+    if sys.excepthook is show:
+        vars(sys).update(excepthook=excepthook, __excepthook__=excepthook)
+
+
 def exit_status() -> "int | None":
     """None if the program may have chosen one."""
     if outermost is None:

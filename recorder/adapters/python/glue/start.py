@@ -53,9 +53,10 @@ def follow_trio(trio: "Any") -> None:
 def prepare_for_injection() -> None:
     """What a fork would else compile for itself."""
     if native.detail():
-        from . import asyncio_orders, failures, restart, shortcuts  # noqa: F401
+        from . import asyncio_orders, failures, renewal, restart, shortcuts  # noqa: F401
 
         shortcuts.note_main()
+        shortcuts.spare_traceback()
 
 
 def learn_frame_layout() -> None:
