@@ -33,6 +33,16 @@ std::vector<EventIndex> telling_failures(const Timeline& run, const Timeline& ba
   return reported.empty() ? of_tasks : reported;
 }
 
+// A task with no parent that is cancelled may end with another future's cancellation.
+bool is_the_cancel(const Timeline& run, const Event& failure) {
+  const Event injection = run.injections.empty() ? Event{} : run.events()[run.injections.front()];
+  const TaskLife* task = run.task(injection.subject);
+  return failure.detail != 0 ||
+         (task != nullptr && injection.call == static_cast<std::uint16_t>(Cause::cancel) &&
+          task->task.parent == 0 && task->outcome == TaskOutcome::cancelled &&
+          failure.data.starts_with("CancelledError"));
+}
+
 Outcome from_failure(const Timeline& run, EventIndex at) {
   const Event failure = run.events()[at];
   const std::string signature = signature_of(run, failure);
@@ -58,8 +68,9 @@ Outcome find_outcome(const Timeline& run, const Ending& command, const Timeline&
     return {};
   }
   const std::vector<EventIndex> failures = telling_failures(run, baseline);
-  const auto harmful = std::ranges::find_if(
-      failures, [&](EventIndex at) { return !may_surface || run.events()[at].detail == 0; });
+  const auto harmful = std::ranges::find_if(failures, [&](EventIndex at) {
+    return !may_surface || !is_the_cancel(run, run.events()[at]);
+  });
   if (own.how == Ending::How::hung) {
     Outcome outcome{Outcome::Kind::hung, "hang", describe_hang(run), run.hang};
     if (harmful != failures.end()) {

@@ -51,14 +51,18 @@ std::vector<LatentPlace> find_native_places(const Timeline& timeline) {
   for (const auto& [id, resource] : timeline.resources) {
     std::unordered_map<std::uint64_t, std::uint32_t> visits;
     std::array<std::uint64_t, 2> moved{};
+    world::Turnaround turnaround;
     const auto add = [&, &life = resource](const Movement& movement) {
       const std::uint64_t offset =
           std::exchange(moved[movement.outgoing], moved[movement.outgoing] + movement.size);
+      if (movement.outgoing && moved[0] > turnaround.received) {
+        turnaround = {offset + ((movement.size + 1) / 2), moved[0]};
+      }
       if (const TaskLife* task = timeline.task(movement.task)) {
         const Stack* stack = timeline.stack(timeline.stack_of_work(movement.task, movement.at));
         const std::uint64_t site = mix(stack != nullptr ? stack->site : 0, movement.outgoing);
         places.push_back({&life, &movement, task, &task->suspension_by(movement.at), visits[site]++,
-                          stack != nullptr ? stack->id : 0, site, offset});
+                          stack != nullptr ? stack->id : 0, site, offset, turnaround});
       }
     };
     if (resource.connecting) {

@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "replayer/analysis/timeline.hpp"
+#include "replayer/world/brief.hpp"
 
 namespace halfdone {
 
@@ -19,6 +20,7 @@ struct LatentPlace {
   StackId stack = 0;
   std::uint64_t site = 0;
   std::uint64_t offset = 0;  // how many bytes had gone the same way
+  world::Turnaround turnaround;
 };
 
 // A sleep of a native process that has a rival, and so is work that may take too long.

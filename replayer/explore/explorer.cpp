@@ -432,8 +432,10 @@ void Explorer::note_history(const Work& work, const Judgement& judgement) {
   }
   if (TaskHistory* history = history_of(work)) {
     history->ends_program = history->ends_program.value_or(true) && ends_program(judgement);
+    // A second cancel may end the clean-up that would have raised the first again.
     history->absence.tolerated =
-        history->absence.tolerated || judgement.outcome.kind == Outcome::Kind::passed;
+        history->absence.tolerated ||
+        (judgement.outcome.kind == Outcome::Kind::passed && work.planned.injection.again == 0);
     if (judgement.is_absent) {
       history->absence.signature = judgement.outcome.signature;
     }

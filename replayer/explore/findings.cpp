@@ -2,11 +2,15 @@
 
 #include <algorithm>
 
+#include "replayer/analysis/kinds.hpp"
+
 namespace halfdone {
 namespace {
 
+bool is_explained(const Finding& finding) { return !kind::is_unexplained(finding.kind); }
+
 // One deadline that leads to the same harm is one bug, at whichever await it lands.
-auto symptom(const PlannedInjection& planned, const Judgement& judgement) {
+Findings::Symptom symptom(const PlannedInjection& planned, const Judgement& judgement) {
   const Finding& finding = judgement.finding;
   const std::string harm = judgement.outcome.kind == Outcome::Kind::hung
                                ? finding.harm.back()
@@ -47,8 +51,13 @@ bool Findings::repeats_hang(const PlannedInjection& planned, const Judgement& ju
 Findings::Found* Findings::same_bug(const PlannedInjection& planned, const Judgement& judgement,
                                     Grade grade) {
   const auto found = std::ranges::find_if(found_, [&](const Found& other) {
-    return other.finding.grade == grade && (is_same_bug(other.finding, judgement.finding) ||
-                                            other.symptoms.contains(symptom(planned, judgement)));
+    // A run that no leak explains may share its place with one bug and its harm with another, and
+    // must not join the two.
+    const auto shared = other.symptoms.find(symptom(planned, judgement));
+    return other.finding.grade == grade &&
+           (is_same_bug(other.finding, judgement.finding) ||
+            (shared != other.symptoms.end() &&
+             (shared->second || !is_explained(other.finding) || !is_explained(judgement.finding))));
   });
   return found != found_.end() ? &*found : nullptr;
 }
@@ -76,7 +85,7 @@ const Finding* Findings::add(const Timeline& baseline, const PlannedInjection& p
   if (grade == Grade::confirmed && judgement.outcome.kind == Outcome::Kind::hung) {
     hangs_.insert(judgement.outcome.lines);
   }
-  known->symptoms.insert(symptom(planned, judgement));
+  known->symptoms[symptom(planned, judgement)] |= is_explained(judgement.finding);
   if (!baseline.test().empty()) {
     known->tests.insert(baseline.test());
   }

@@ -13,13 +13,15 @@ class Findings {
  public:
   using Simplicity = std::tuple<bool, bool, int, EventIndex, std::string>;  // less is simpler
 
+  using Symptom = std::tuple<std::uint64_t, std::uint64_t, std::string>;
+
   struct Found {
     Finding finding;
     const Timeline* baseline;
     PlannedInjection planned;
     Trial witness;
     std::set<std::string> signatures;  // of the outcomes that have been confirmed
-    std::set<std::tuple<std::uint64_t, std::uint64_t, std::string>> symptoms;
+    std::map<Symptom, bool> symptoms;  // and whether a leak has explained each
     std::set<std::string> tests;
   };
 

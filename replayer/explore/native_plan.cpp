@@ -154,6 +154,7 @@ class NativePlanner {
                                                            : Stall::Of::receive,
                                  .resource = place.resource->resource.id,
                                  .offset = place.offset + cut,
+                                 .turnaround = place.turnaround,
                                  .blind_steps = blind_steps(place.stack)};
         planned.injection.cut = planned.trigger.cut = cut;
         planned.is_main_cut = cut == movement.size / 2;

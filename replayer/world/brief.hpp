@@ -26,6 +26,13 @@ struct Place {
   std::uint32_t occurrence = 0;
 };
 
+// Where a connection last turned from listening to asking. A live peer's earlier replies may be
+// longer or shorter than they were, so the bytes from it are counted from here.
+struct Turnaround {
+  std::uint64_t sent = 0;  // up to the middle of that request
+  std::uint64_t received = 0;
+};
+
 // What is held up in a native process.
 struct Stall {
   enum class Of : std::uint8_t { nothing, receive, send, connect, sleep, task };
@@ -34,6 +41,7 @@ struct Stall {
   ResourceId resource = 0;
   std::uint64_t site = 0;    // of the sleep
   std::uint64_t offset = 0;  // how many bytes, or sleeps made there, to let pass first
+  Turnaround turnaround;
   std::uint32_t passed = 0;  // how many other deadlines to let pass first
   bool ready = false;        // it is let go just as the deadline comes
   // Where the program may react unseen: after how many steps of the clock it is taken to have.

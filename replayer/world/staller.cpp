@@ -95,6 +95,12 @@ bool Staller::is_at(const Transfer& transfer) const {
          stall_.of == (transfer.sending() ? Stall::Of::send : Stall::Of::receive);
 }
 
+bool Staller::awaits_request(const Transfer& transfer) const {
+  return brief_.mode == Mode::live && stall_.of == Stall::Of::receive &&
+         transfer.resource->id == stall_.resource && transfer.resource->outside &&
+         asked_ < stall_.turnaround.sent;
+}
+
 std::size_t Staller::before_transfer(const Transfer& transfer) {
   if (phase_ == Phase::landed && !trigger_.late) {
     // Some runtimes try the operation once more before they look at its timer.
@@ -106,7 +112,7 @@ std::size_t Staller::before_transfer(const Transfer& transfer) {
   if (phase_ == Phase::holding && is_at(transfer) && ++spins_ > kMostSteps) {
     release();  // it never waits, so no time would pass
   }
-  if (phase_ != Phase::seeking || !is_at(transfer)) {
+  if (phase_ != Phase::seeking || !is_at(transfer) || awaits_request(transfer)) {
     return 0;
   }
   const bool indivisible =
@@ -120,7 +126,10 @@ std::size_t Staller::before_transfer(const Transfer& transfer) {
 }
 
 void Staller::after_transfer(const Transfer& transfer, long result) {
-  if (result > 0 && phase_ == Phase::seeking && is_at(transfer)) {
+  if (result > 0 && awaits_request(transfer)) {
+    asked_ += transfer.sending() ? result : 0;
+    moved_ = stall_.turnaround.received;
+  } else if (result > 0 && phase_ == Phase::seeking && is_at(transfer)) {
     moved_ += result;
     if (trigger_.cut != 0 && moved_ >= stall_.offset) {
       hold(*transfer.resource);

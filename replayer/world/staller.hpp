@@ -55,6 +55,7 @@ class Staller {
   enum class Phase : std::uint8_t { seeking, holding, landed, over };
 
   [[nodiscard]] bool is_at(const probe::Transfer& transfer) const;
+  [[nodiscard]] bool awaits_request(const probe::Transfer& transfer) const;
   void hold(TaskId task);
   void hold(probe::Resource& resource);
   void draw_out(TimerId sleep);
@@ -75,6 +76,7 @@ class Staller {
   CallId open_call_ = 0;
   TaskId caller_ = 0;
   std::uint64_t moved_ = 0;
+  std::uint64_t asked_ = 0;  // bytes sent, where a reply is to be held
   Event last_site_;
   TaskId last_suspended_ = 0;
 

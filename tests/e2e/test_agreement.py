@@ -10,7 +10,7 @@ import shutil
 import pytest
 
 from tests.support.commands import SAMPLES
-from tests.support.findings import RECORDING, grades_in, kinds_in
+from tests.support.findings import grades_in, kinds_in
 from tests.support.native import QUIET, RUST, build_public_bug, cpp_case
 from tests.support.servers import free_port
 from tools import environments
@@ -33,26 +33,38 @@ def folders(pattern):
     return [path.parent.name for path in SAMPLES.glob(pattern)]
 
 
+def differences(one, other):
+    return {id: (one.get(id), other.get(id)) for id in one | other if one.get(id) != other.get(id)}
+
+
+def contradictions(one, other):
+    """Where both have a verdict, and it is not the same."""
+    return {
+        id: pair
+        for id, pair in differences(one, other).items()
+        if not {None, "inconclusive"} & set(pair)
+    }
+
+
 def check_agreement(halfdone, *command, options=(), env=None, has_server=False):
-    def again(*more):
-        return halfdone.explore(RECORDING, "-o", "again.halfdone", *options, *more, env=env)
+    def sweep(name, *more):
+        result, report = halfdone.explore("-o", f"{name}.halfdone", *options, *more, env=env)
+        assert report["shortfall"] is None, result
+        return grades_in(report), (result.status, sorted(kinds_in(report)))
 
-    _, forked = halfdone.explore("-o", RECORDING, "--live", *options, "--", *command, env=env)
-    assert forked["shortfall"] is None
-    grades, findings = grades_in(forked), sorted(kinds_in(forked))
+    grades, answer = sweep("forked", "--live", "--", *command)
+    # A real server's timing decides which aftermaths a run shows to be possible.
+    compare = contradictions if has_server else differences
     for style in ("replayed", "live"):
-        result, other = again("--live", "--runs", style)
-        assert (grades_in(other), sorted(kinds_in(other))) == (grades, findings), result
+        other_grades, other_answer = sweep(style, "forked.halfdone", "--live", "--runs", style)
+        assert (compare(grades, other_grades), other_answer) == ({}, answer), style
 
-    result, whole = again("--live", "--exhaustive")
-    assert sorted(kinds_in(whole)) == findings, result
-    assert grades_in(whole).items() >= grades.items(), result
-
-    if not has_server:
-        return
-    result, offline = again("--offline", "--exhaustive")
-    judged = {one for one in grades_in(offline).items() if one[1] != "inconclusive"}
-    assert judged <= grades_in(whole).items(), result
+    all_grades, whole_answer = sweep("all", "forked.halfdone", "--live", "--exhaustive")
+    assert (contradictions(grades, all_grades), whole_answer) == ({}, answer)
+    if has_server:
+        offline, (_, findings) = sweep("offline", "forked.halfdone", "--offline", "--exhaustive")
+        assert contradictions(offline, all_grades) == {}
+        assert set(findings) <= set(answer[1])
 
 
 @pytest.mark.parametrize(

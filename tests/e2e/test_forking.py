@@ -1,6 +1,5 @@
 """Live runs are forked at the end of Python's start-up, and must not show it."""
 
-
 import pytest
 
 from tests.support.findings import RECORDING, explore_buggy, explore_fixed, write_files
