@@ -13,6 +13,10 @@ file(GLOB replayer_sources CONFIGURE_DEPENDS analysis/*.cpp explore/*.cpp report
 find_package(tomlplusplus REQUIRED)
 add_library(halfdone_replayer STATIC ${replayer_sources})
 target_link_libraries(halfdone_replayer PUBLIC halfdone_recorder PRIVATE tomlplusplus::tomlplusplus)
+# A timeline is millions of small objects, which glibc's allocator scatters as they grow in number.
+find_library(mimalloc_library mimalloc REQUIRED)
+target_link_libraries(halfdone_replayer INTERFACE
+  -Wl,--push-state,--no-as-needed ${mimalloc_library} -Wl,--pop-state)
 
 find_package(CLI11 REQUIRED)
 find_package(nlohmann_json REQUIRED)

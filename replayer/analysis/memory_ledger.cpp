@@ -147,13 +147,10 @@ void keep_those_in_hand(const Books& books, std::vector<const CallLife*>& takes)
               takes.end() - static_cast<std::ptrdiff_t>(std::min(kept, takes.size())));
 }
 
+// Bytes are taken from it, and no call puts them there.
 bool is_stream(const Timeline& timeline, const CallLife& take) {
-  return take.result.text.starts_with("b'") || take.result.text.starts_with("<bytes")
-             ? first_call(timeline, 0,
-                          [&](const CallLife& call) {
-                            return call.has(roles_of(Role::produces)) && call.object == take.object;
-                          }) == nullptr
-             : false;
+  return (take.result.text.starts_with("b'") || take.result.text.starts_with("<bytes")) &&
+         !timeline.fed_objects.contains(take.object);
 }
 
 // What was given to the object that the cancelled task waited on, before that task had resumed.

@@ -195,6 +195,9 @@ void Timeline::take_call_event(const Event& event, Cursor& cursor) {
                                   .started = cursor.index,
                                   .handed = {event.value, event.data}});
   call.roles = roles_of_function(*call.function);
+  if (call.has(roles_of(Role::produces))) {
+    fed_objects.insert(call.object);
+  }
   innermost = cursor.open_calls[call.id] = &call;
   if (call.task != 0) {
     tasks[call.task].calls.push_back(&call);
