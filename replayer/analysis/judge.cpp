@@ -243,7 +243,8 @@ class Judge {
       const bool delivered =
           !operation_.landing.empty() && (outcome_.kind == Outcome::Kind::hung ||
                                           operation_.landing.back()->resumed < outcome_.at);
-      if (operation_.stall && operation_.closes && !has_met_leak() && is_about_closing(outcome_)) {
+      if (!has_met_leak() && (operation_.stall ? operation_.closes && is_about_closing(outcome_)
+                                               : is_a_hang_up(outcome_, operation_, injected_))) {
         return "the cancellation closed the resource";
       }
       return delivered || has_met_leak() ? std::nullopt

@@ -131,6 +131,40 @@ bool is_surfacing(const Outcome& outcome, const Operation& operation, const Time
                  holds_any(statement, {"is_ok", "Ok(", "Some(", "index()"})));
 }
 
+bool is_a_hang_up(const Outcome& outcome, const Operation& operation, const Timeline& injected) {
+  if (outcome.kind != Outcome::Kind::failed || operation.landing.empty() ||
+      operation.over == kNoEvent) {
+    return false;
+  }
+  const EventIndex settled =
+      injected.next_idle_turn(*injected.task(operation.landing.front()->task), operation.over);
+  EventIndex hung_up = kNoEvent;
+  for (const auto& [id, life] : injected.resources) {
+    if (life.resource.endpoint == Endpoint::accepted && life.closed > operation.landed &&
+        life.closed <= settled) {
+      hung_up = std::min(hung_up, life.closed);
+    }
+  }
+  // No client gave it cause to, and the failure comes of no later answer.
+  return hung_up < outcome.at &&
+         std::ranges::none_of(
+             injected.resources,
+             [&](const auto& entry) {
+               const ResourceLife& life = entry.second;
+               const bool serves = life.resource.endpoint == Endpoint::accepted;
+               const auto counts = [&](EventIndex at) {
+                 return serves ? at > hung_up && at < outcome.at
+                               : at > operation.landed && at < hung_up;
+               };
+               return (serves || life.resource.endpoint == Endpoint::connected) &&
+                      ((!serves && counts(life.closed)) ||
+                       std::ranges::any_of(life.movements, [&](const Movement& movement) {
+                         return movement.outgoing && counts(movement.at) &&
+                                (serves || operation.tasks.contains(movement.task));
+                       }));
+             });
+}
+
 bool is_about_closing(const Outcome& outcome) {
   return outcome.kind == Outcome::Kind::failed && !outcome.lines.empty() &&
          holds_any(lower_case(outcome.lines.front()),

@@ -5,6 +5,10 @@
 
 namespace halfdone {
 
+// Whether a server in the process gave up on a connection and closed it, and then its client
+// failed.
+bool is_a_hang_up(const Outcome& outcome, const Operation& operation, const Timeline& injected);
+
 // A native process has no chain of errors to follow, so these go by what it printed, where, and
 // how soon.
 

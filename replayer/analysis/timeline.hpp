@@ -6,8 +6,8 @@
 #include <map>
 #include <ranges>
 #include <unordered_map>
-#include <vector>
 #include <unordered_set>
+#include <vector>
 
 #include "recorder/launch/recorded_run.hpp"
 #include "replayer/analysis/id_table.hpp"
@@ -264,7 +264,7 @@ class Timeline {
   std::map<ThreadId, ThreadLife> threads;
   std::vector<ChildLife> children;
   std::vector<Renaming> renamings;
-  std::deque<CallLife> calls;  // in order of their start
+  std::deque<CallLife> calls;                  // in order of their start
   std::unordered_set<ResourceId> fed_objects;  // by a call that produces
   std::vector<const Contract*> contracts;
   std::unordered_map<FunctionId, const Function*> functions;

@@ -76,8 +76,9 @@ std::string describe_leaks_so_far(const std::vector<const Verdict*>& verdicts) {
   for (const Verdict* verdict : verdicts) {
     const auto leak = std::ranges::find(verdict->effects, Fate::leaked, &Effect::fate);
     if (leak != verdict->effects.end()) {
+      const std::string text = describe_effect(*leak);
       return fmt::format("    half done by then, in {}: {}\n", verdict->injection.id,
-                         describe_effect(*leak));
+                         text.substr(0, text.find('\n')));
     }
   }
   return {};

@@ -2,7 +2,6 @@
 
 #include <cerrno>
 #include <memory>
-#include <utility>
 
 #include "recorder/probe/clock.hpp"
 #include "recorder/probe/session.hpp"
@@ -74,16 +73,37 @@ Nanoseconds LiveBackend::peek_clock(clockid_t clock) { return clock_.peek(clock)
 
 void LiveBackend::observe(const Event& event) {
   KernelBackend::observe(event);
-  if (baseline_) {
-    see({Seen::What::event, event.kind, event.call, event.subject, event.value, event.detail,
-         threads::current().task});
-    watch(event);
-  }
+  see(event);
+}
+
+void LiveBackend::task_created(TaskId task, std::uint64_t lineage) {
+  see(Seen{Seen::What::task, {}, 0, task, static_cast<std::int64_t>(lineage)});
+}
+
+void LiveBackend::stack_defined(StackId stack, std::uint64_t site) {
+  see(Seen{Seen::What::stack, {}, 0, stack, static_cast<std::int64_t>(site)});
+}
+
+void LiveBackend::see(const Event& event) {
+  see(Seen{Seen::What::event, event.kind, event.call, event.subject, event.value, event.detail,
+           threads::current().task});
 }
 
 void LiveBackend::see(const Seen& seen) {
   if (may_fork_ && (brief().mode == Mode::offline || start_up::runtime != nullptr)) {
     seen_.push_back(seen);
+  }
+  show(seen);
+}
+
+// A fork of the program may turn out to be the target, and has its parent's stacks.
+void LiveBackend::show(const Seen& seen) {
+  if (seen.what == Seen::What::stack) {
+    watch_stack(seen.subject, seen.value);
+  } else if (is_target() && seen.what == Seen::What::task) {
+    watch_task(seen.subject, seen.value);
+  } else if (is_target()) {
+    watch({seen.kind, seen.call, seen.subject, seen.value, seen.detail});
   }
 }
 
@@ -92,23 +112,25 @@ void LiveBackend::watch(const Event& event) {
   parker_.observe(event);
 }
 
+void LiveBackend::watch_task(TaskId task, std::uint64_t lineage) {
+  injector_.task_created(task, lineage);
+  parker_.task_created(task, lineage);
+}
+
+void LiveBackend::watch_stack(StackId stack, std::uint64_t site) {
+  injector_.stack_defined(stack, site);
+  parker_.stack_defined(stack, site);
+}
+
 void LiveBackend::renew_trigger() {
   make_trigger();
-  const bool may_fork = std::exchange(may_fork_, false);
   TaskId& running = threads::current().task;
   const TaskId own = running;
   for (const Seen& seen : seen_) {
     running = seen.running;
-    if (seen.what == Seen::What::task) {
-      task_created(seen.subject, seen.value);
-    } else if (seen.what == Seen::What::stack) {
-      stack_defined(seen.subject, seen.value);
-    } else {
-      watch({seen.kind, seen.call, seen.subject, seen.value, seen.detail});
-    }
+    show(seen);
   }
   running = own;
-  may_fork_ = may_fork;
 }
 
 void LiveBackend::make_trigger() {
@@ -157,20 +179,6 @@ std::optional<Event> LiveBackend::next_order(TaskId stepping) {
                                          : injector_.next_order(stepping);
   note_interference();
   return order;
-}
-
-void LiveBackend::task_created(TaskId task, std::uint64_t lineage) {
-  if (baseline_) {
-    see({Seen::What::task, {}, 0, task, static_cast<std::int64_t>(lineage)});
-    injector_.task_created(task, lineage);
-    parker_.task_created(task, lineage);
-  }
-}
-
-void LiveBackend::stack_defined(StackId stack, std::uint64_t site) {
-  see({Seen::What::stack, {}, 0, stack, static_cast<std::int64_t>(site)});
-  injector_.stack_defined(stack, site);
-  parker_.stack_defined(stack, site);
 }
 
 long LiveBackend::execute(const Call& call) {

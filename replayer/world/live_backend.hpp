@@ -23,8 +23,8 @@ class LiveBackend : public FencedBackend {
   Nanoseconds peek_clock(clockid_t clock) override;
   void observe(const Event& event) override;
   std::optional<Event> next_order(TaskId stepping) override;
-  void task_created(TaskId task, std::uint64_t lineage) override;
-  void stack_defined(StackId stack, std::uint64_t site) override;
+  void task_created(TaskId task, std::uint64_t lineage) final;
+  void stack_defined(StackId stack, std::uint64_t site) final;
   bool serve_forks(probe::Chance chance, bool is_possible) override;
   bool takes(probe::Shortcuts shortcut) override;
   [[nodiscard]] bool may_inject() const override { return true; }
@@ -53,6 +53,10 @@ class LiveBackend : public FencedBackend {
 
   virtual void make_trigger();
   virtual void watch(const Event& event);
+  virtual void watch_task(TaskId task, std::uint64_t lineage);
+  virtual void watch_stack(StackId stack, std::uint64_t site);
+  // Shows it to the trigger, and keeps it for those of forks.
+  void see(const Event& event);
 
   [[nodiscard]] bool is_target() const { return baseline_.has_value(); }
   Parker& parker() { return parker_; }
@@ -78,6 +82,7 @@ class LiveBackend : public FencedBackend {
   };
 
   void see(const Seen& seen);
+  void show(const Seen& seen);
   void take_role();
   void note_interference();
   long poll_around_holds(const probe::Poll& poll);

@@ -26,9 +26,7 @@ Nanoseconds NativeBackend::read_clock(clockid_t id) {
 }
 
 void NativeBackend::observe(const Event& event) {
-  if (is_target()) {
-    watch(event);  // a landing goes before the reaction that shows it
-  }
+  see(event);  // a landing goes before the reaction that shows it
   journal::write(event);
   hand_out_releases();
 }
@@ -81,12 +79,12 @@ void NativeBackend::hand_out_releases() {
   }
 }
 
-void NativeBackend::task_created(TaskId task, std::uint64_t lineage) {
+void NativeBackend::watch_task(TaskId task, std::uint64_t lineage) {
   staller_.task_created(task, lineage);
   parker().task_created(task, lineage);
 }
 
-void NativeBackend::stack_defined(StackId stack, std::uint64_t site) {
+void NativeBackend::watch_stack(StackId stack, std::uint64_t site) {
   staller_.stack_defined(stack, site);
   parker().stack_defined(stack, site);
 }

@@ -14,8 +14,8 @@ class NativeBackend final : public LiveBackend {
   Nanoseconds read_clock(clockid_t id) override;
   void observe(const Event& event) override;
   std::optional<Event> next_order(TaskId stepping) override;
-  void task_created(TaskId task, std::uint64_t lineage) override;
-  void stack_defined(StackId stack, std::uint64_t site) override;
+  void watch_task(TaskId task, std::uint64_t lineage) override;
+  void watch_stack(StackId stack, std::uint64_t site) override;
 
   void make_trigger() override;
   void watch(const Event& event) override;

@@ -47,23 +47,31 @@ def contradictions(one, other):
 
 
 def check_agreement(halfdone, *command, options=(), env=None, has_server=False):
+    offline = {}
+
     def sweep(name, *more):
         result, report = halfdone.explore("-o", f"{name}.halfdone", *options, *more, env=env)
         assert report["shortfall"] is None, result
+        offline[name] = {one["id"] for one in report["injections"] if one["offline"]}
         return grades_in(report), (result.status, sorted(kinds_in(report)))
 
     grades, answer = sweep("forked", "--live", "--", *command)
     # A real server's timing decides which aftermaths a run shows to be possible.
     compare = contradictions if has_server else differences
+    boundaries = {id.split("-")[0] for id in grades}
     for style in ("replayed", "live"):
         other_grades, other_answer = sweep(style, "forked.halfdone", "--live", "--runs", style)
         assert (compare(grades, other_grades), other_answer) == ({}, answer), style
+        assert {id.split("-")[0] for id in other_grades} == boundaries, style
+
+    # A fork that misses its boundary would be made up for by a live run.
+    assert offline["replayed"] & set(grades) <= offline["forked"]
 
     all_grades, whole_answer = sweep("all", "forked.halfdone", "--live", "--exhaustive")
     assert (contradictions(grades, all_grades), whole_answer) == ({}, answer)
     if has_server:
-        offline, (_, findings) = sweep("offline", "forked.halfdone", "--offline", "--exhaustive")
-        assert contradictions(offline, all_grades) == {}
+        alone, (_, findings) = sweep("offline", "forked.halfdone", "--offline", "--exhaustive")
+        assert contradictions(alone, all_grades) == {}
         assert set(findings) <= set(answer[1])
 
 
@@ -105,7 +113,9 @@ def test_rust_program(halfdone, name, form):
     check_agreement(halfdone, built / "debug" / name, form, env=QUIET)
 
 
-@pytest.mark.parametrize(("name", "form"), each(folders("rust/cases/*/case.json"), set()))
+@pytest.mark.parametrize(
+    ("name", "form"), each(folders("rust/cases/*/case.json"), {"tokio-postgres-begin"})
+)
 def test_rust_case(halfdone, request, name, form):
     case = json.loads((RUST / "cases" / name / "case.json").read_text())
     env = request.getfixturevalue(case["server"]).env | QUIET

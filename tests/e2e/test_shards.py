@@ -10,7 +10,7 @@ from tests.support.native import QUIET, RUST
 from tests.support.user import BUGGY, FIXED
 from tools import environments
 
-BUGS = ["stale_reply", "lost_wakeup", "pool_slot", "leaked_lock"]
+BUGS = ["stale_reply", "torn_output", "pool_slot", "leaked_lock"]
 
 
 def merge(halfdone, *names):

@@ -235,3 +235,40 @@ def test_a_failure_from_the_delay_alone_is_inconclusive(halfdone, python, tmp_pa
     result.expect(3)
     assert report["findings"] == []
     assert "the same delay goes wrong with no cancellation" in result.stderr
+
+
+IMPATIENT_SERVER = """
+    served = 0
+    async def serve(reader, writer):
+        nonlocal served
+        try:
+            {before}
+            await asyncio.wait_for(reader.readline(), 5)
+            {after}
+            writer.write(b"%d\\n" % served)
+        except (asyncio.TimeoutError, ConnectionError):
+            pass
+        finally:
+            writer.close()
+    server = await asyncio.start_server(serve, "127.0.0.1", 0)
+    for attempt in range({attempts}):
+        reader, writer = await asyncio.open_connection(*server.sockets[0].getsockname())
+        await asyncio.sleep(0.01)
+        writer.write(b"next\\n")
+        with __import__("contextlib").suppress(ConnectionError):
+            if answer := await reader.readline():
+                break
+        answer = b""
+    assert answer == b"1\\n", answer
+"""
+
+
+def test_a_server_that_hangs_up_on_its_own_timeout_is_clean(halfdone, python, tmp_path):
+    body = IMPATIENT_SERVER.format(before="", after="served += 1", attempts=1)
+    explore_fixed(halfdone, "--", python, write_program(tmp_path, body))
+
+
+def test_a_wrong_answer_after_the_hang_up_is_harm(halfdone, python, tmp_path):
+    body = IMPATIENT_SERVER.format(before="served += 1", after="", attempts=2)
+    explored = explore_buggy(halfdone, "--", python, write_program(tmp_path, body))
+    assert "AssertionError: b'2" in explored.stderr

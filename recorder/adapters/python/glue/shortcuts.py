@@ -35,6 +35,13 @@ def follow_pytest(runner: "Any") -> None:
             atexit._run_exitfuncs()
             os._exit(1 if session.testsfailed or any(one.failed for one in reports) else 0)
 
+    node = sys.modules["_pytest.nodes"].Node
+    describe = node._repr_failure_py
+
+    def describe_failure(*arguments: object, **options: object) -> object:
+        return "" if native.skips_test_runners_end() else describe(*arguments, **options)
+
+    node._repr_failure_py = describe_failure
     runner.SetupState.teardown_exact = teardown_exact
     runner.runtestprotocol = native.observed(runner.runtestprotocol, after_test)
 
