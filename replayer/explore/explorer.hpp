@@ -83,24 +83,26 @@ class Explorer {
   [[nodiscard]] std::size_t waiting() const {
     return queue_.size() + later_.size() + put_off_.size();
   }
-  bool is_needless(const Work& work);
   void show_progress(const Finding* confirmed = nullptr) const;
   [[nodiscard]] Shortcuts shortcuts() const;
-  bool is_dead_end(const Work& work);
-  TaskHistory* history_of(const Work& work);
-  Question question_for(const Work& work);
   void open_gate(const Work& gate, std::unique_lock<std::mutex>& lock);
   void examine(const Work& work, std::unique_lock<std::mutex>& lock);
   void record(const Work& work, Trial trial, const std::optional<std::string>& doubt,
               bool may_witness);
-  void note_gap(const Work& work);
-  void note_history(const Work& work, const Judgement& judgement);
-  void follow_up(const Work& work, const Judgement& judgement);
-  void follow_stall(const Work& work, const Judgement& judgement);
   void remark(const std::string& text);
   void explain_findings();
   void note_shortfall();
   Explored finish() &&;
+
+  // follow_up.cpp
+  bool is_needless(const Work& work);
+  bool is_dead_end(const Work& work);
+  TaskHistory* history_of(const Work& work);
+  Question question_for(const Work& work);
+  void note_gap(const Work& work);
+  void note_history(const Work& work, const Judgement& judgement);
+  void follow_up(const Work& work, const Judgement& judgement);
+  void follow_stall(const Work& work, const Judgement& judgement);
 
   const RecordedRun& baseline_;
   ExploreOptions options_;
