@@ -65,7 +65,7 @@ def check_agreement(halfdone, *command, options=(), env=None, has_server=False):
         assert {id.split("-")[0] for id in other_grades} == boundaries, style
 
     # A fork that misses its boundary would be made up for by a live run.
-    assert offline["replayed"] & set(grades) <= offline["forked"]
+    assert has_server or offline["replayed"] == offline["forked"]
 
     all_grades, whole_answer = sweep("all", "forked.halfdone", "--live", "--exhaustive")
     assert (contradictions(grades, all_grades), whole_answer) == ({}, answer)

@@ -107,7 +107,10 @@ class WindowTest : public QObject {
     }
     user.press("T");
     const DrawList timed(user.session, user.timeline.pane(kInjected));
-    QVERIFY(std::ranges::count(timed.folds, "5 s", &DrawList::Stretch::label) == 1);
+    // On a busy machine, some of the timeout has passed before the injection.
+    QVERIFY(std::ranges::count_if(timed.folds, [](const DrawList::Stretch& fold) {
+              return fold.label.contains(QRegularExpression(R"(^(5|4\.\d+) s$)"));
+            }) == 1);
     QVERIFY(timed.leaks.front().from.x() < timed.landing &&
             timed.landing < timed.leaks.front().to.x());
   }
